@@ -1,0 +1,1 @@
+//! A simulated Azure Resource Manager and token service.

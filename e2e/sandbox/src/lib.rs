@@ -1,0 +1,1 @@
+//! A real Cluster API management plane as local processes, on simulated Azure.
