@@ -1,1 +1,3 @@
 //! A Cluster API infrastructure provider for Azure.
+
+pub mod api;

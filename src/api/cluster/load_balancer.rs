@@ -1,0 +1,127 @@
+//! Load balancers and public addresses.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::api::wire::unset;
+
+/// A load balancer.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct LoadBalancer {
+    /// The load balancer's name. The default depends on its purpose and type. Can be set once.
+    #[serde(skip_serializing_if = "unset")]
+    pub name: String,
+    /// `Public` (the default) or `Internal`. Outbound load balancers are always public. Can be set
+    /// once.
+    #[serde(rename = "type", skip_serializing_if = "unset")]
+    pub type_: String,
+    /// Must be `Standard`, the default.
+    #[serde(skip_serializing_if = "unset")]
+    pub sku: String,
+    /// The addresses it answers on. Those of an outbound load balancer are generated from
+    /// `frontendIPsCount`.
+    #[serde(rename = "frontendIPs", skip_serializing_if = "unset")]
+    pub frontend_ips: Vec<FrontendIp>,
+    /// How many public addresses an outbound load balancer has, up to 16. Defaults to 1.
+    #[serde(rename = "frontendIPsCount", skip_serializing_if = "unset")]
+    pub frontend_ips_count: Option<i32>,
+    /// The pool that machines join.
+    #[serde(skip_serializing_if = "unset")]
+    pub backend_pool: BackendPool,
+    /// How long an idle connection is kept, from 4 (the default) to 30 minutes. Can be set once.
+    #[serde(skip_serializing_if = "unset")]
+    pub idle_timeout_in_minutes: Option<i32>,
+    /// The zones that serve its addresses. Public addresses default to all zones of the region.
+    /// Cannot be changed.
+    #[schemars(length(max = 3), inner(pattern("^[1-3]$")), extend("x-kubernetes-list-type" = "set"))]
+    #[serde(skip_serializing_if = "unset")]
+    pub availability_zones: Vec<String>,
+    /// Has no effect.
+    #[serde(skip_serializing_if = "unset")]
+    pub id: String,
+}
+
+impl LoadBalancer {
+    /// The `type` of a load balancer with public addresses.
+    pub const PUBLIC: &str = "Public";
+    /// The `type` of a load balancer with an address in the virtual network.
+    pub const INTERNAL: &str = "Internal";
+    /// The only `sku`.
+    pub const STANDARD: &str = "Standard";
+
+    /// Whether its type is `Public`.
+    pub fn is_public(&self) -> bool {
+        self.type_ == Self::PUBLIC
+    }
+
+    /// Whether its type is `Internal`.
+    pub fn is_internal(&self) -> bool {
+        self.type_ == Self::INTERNAL
+    }
+}
+
+/// An address of a load balancer.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+#[schemars(extend("required" = ["name"]))]
+pub struct FrontendIp {
+    /// The frontend's name.
+    #[schemars(length(min = 1))]
+    #[serde(skip_serializing_if = "unset")]
+    pub name: String,
+    /// An address in the control-plane subnet, for an internal load balancer. Cannot be changed.
+    #[serde(rename = "privateIP", skip_serializing_if = "unset")]
+    pub private_ip: String,
+    /// A public address, for a public load balancer.
+    #[serde(rename = "publicIP", skip_serializing_if = "unset")]
+    pub public_ip: Option<PublicIp>,
+}
+
+/// The backend pool of a load balancer.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct BackendPool {
+    /// The pool's name. The default is derived from that of the load balancer.
+    #[serde(skip_serializing_if = "unset")]
+    pub name: String,
+}
+
+/// A port that the API server's load balancer forwards.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct LoadBalancerPort {
+    /// The name of the load balancing rule.
+    #[serde(skip_serializing_if = "unset")]
+    pub name: String,
+    /// The TCP port, on both the load balancer and the machines.
+    #[serde(skip_serializing_if = "unset")]
+    pub port: i32,
+}
+
+/// A static public IPv4 address. One that exists under this name is used as it is.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PublicIp {
+    /// The name of the address in Azure.
+    #[serde(skip_serializing_if = "unset")]
+    pub name: String,
+    /// Its full DNS name. The provider fills in that of the API server.
+    #[serde(skip_serializing_if = "unset")]
+    pub dns_name: String,
+    /// Azure IP tags, such as a routing preference.
+    #[serde(skip_serializing_if = "unset")]
+    pub ip_tags: Vec<IpTag>,
+}
+
+/// A property of a public address that Azure calls an IP tag.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct IpTag {
+    /// The kind of tag, such as `RoutingPreference`.
+    #[serde(rename = "type", skip_serializing_if = "unset")]
+    pub type_: String,
+    /// Its value, such as `Internet`.
+    #[serde(skip_serializing_if = "unset")]
+    pub tag: String,
+}

@@ -1,0 +1,252 @@
+//! AzureCluster and its template: everything in Azure that a cluster's machines share.
+
+mod bastion;
+mod cloud_provider;
+mod load_balancer;
+mod network;
+mod subnet;
+mod template;
+
+use std::collections::BTreeMap;
+
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use self::bastion::*;
+pub use self::cloud_provider::*;
+pub use self::load_balancer::*;
+pub use self::network::*;
+pub use self::subnet::*;
+pub use self::template::*;
+use super::wire::{display_as_json, unset};
+use super::{Condition, Initialization, LongRunningOperation, Tags};
+
+/// The wanted Azure infrastructure of a cluster.
+#[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[kube(
+    group = "infrastructure.cluster.x-k8s.io",
+    version = "v1beta1",
+    kind = "AzureCluster",
+    doc = "The resource group, network and load balancers of one cluster.",
+    namespaced,
+    status = "AzureClusterStatus",
+    derive = "PartialEq",
+    derive = "Default",
+    category = "cluster-api",
+    printcolumn(
+        name = "Cluster",
+        type_ = "string",
+        json_path = r".metadata.labels.cluster\.x-k8s\.io/cluster-name"
+    ),
+    printcolumn(
+        name = "Ready",
+        type_ = "string",
+        json_path = ".status.conditions[?(@.type=='Ready')].status"
+    ),
+    printcolumn(
+        name = "Reason",
+        type_ = "string",
+        json_path = ".status.conditions[?(@.type=='Ready')].reason"
+    ),
+    printcolumn(
+        name = "Message",
+        type_ = "string",
+        priority = 1,
+        json_path = ".status.conditions[?(@.type=='Ready')].message"
+    ),
+    printcolumn(
+        name = "Resource Group",
+        type_ = "string",
+        priority = 1,
+        json_path = ".spec.resourceGroup"
+    ),
+    printcolumn(
+        name = "SubscriptionID",
+        type_ = "string",
+        priority = 1,
+        json_path = ".spec.subscriptionID"
+    ),
+    printcolumn(
+        name = "Location",
+        type_ = "string",
+        priority = 1,
+        json_path = ".spec.location"
+    ),
+    printcolumn(
+        name = "Endpoint",
+        type_ = "string",
+        priority = 1,
+        json_path = ".spec.controlPlaneEndpoint.host"
+    ),
+    printcolumn(
+        name = "Age",
+        type_ = "date",
+        json_path = ".metadata.creationTimestamp"
+    )
+)]
+#[serde(default, rename_all = "camelCase")]
+pub struct AzureClusterSpec {
+    /// The Azure region, such as `westeurope`. Cannot be changed.
+    #[serde(skip_serializing_if = "unset")]
+    pub location: String,
+    /// The subscription that holds everything. If empty, the manager's `AZURE_SUBSCRIPTION_ID` is
+    /// used. Cannot be changed.
+    #[serde(rename = "subscriptionID", skip_serializing_if = "unset")]
+    pub subscription_id: String,
+    /// The cluster's resource group, which is created if missing. Defaults to this object's name.
+    /// Cannot be changed.
+    #[serde(skip_serializing_if = "unset")]
+    pub resource_group: String,
+    /// The Azure cloud: `AzurePublicCloud` (the default), `AzureChinaCloud` or
+    /// `AzureUSGovernmentCloud`. Cannot be changed.
+    #[serde(skip_serializing_if = "unset")]
+    pub azure_environment: String,
+    /// The AzureClusterIdentity to sign in with. Required.
+    #[serde(skip_serializing_if = "unset")]
+    pub identity_ref: Option<IdentityRef>,
+    /// Tags for the cluster's Azure resources, besides those that mark them as ours.
+    #[serde(skip_serializing_if = "unset")]
+    pub additional_tags: Tags,
+    /// An edge zone to place the cluster in. Needs the `EdgeZone` feature gate.
+    #[serde(skip_serializing_if = "unset")]
+    pub extended_location: Option<ExtendedLocation>,
+    /// Keeps control-plane machines out of zones: a zone listed here without `controlPlane: true`
+    /// gets none. Zones that are not listed stay eligible.
+    #[serde(skip_serializing_if = "unset")]
+    pub failure_domains: FailureDomains,
+    /// The virtual network, subnets and load balancers.
+    #[serde(skip_serializing_if = "unset")]
+    pub network_spec: NetworkSpec,
+    /// A way in to machines that have no public address.
+    #[serde(skip_serializing_if = "unset")]
+    pub bastion_spec: BastionSpec,
+    /// Whether the control plane runs on machines of this cluster. If false, no API server load
+    /// balancer is made, and someone else must fill in `controlPlaneEndpoint`.
+    pub control_plane_enabled: bool,
+    /// Where the API server is reached. Filled in by the provider if empty; each part can be set
+    /// once.
+    #[serde(skip_serializing_if = "unset")]
+    pub control_plane_endpoint: ApiEndpoint,
+    /// Rate limits and back-off for the generated configuration of Azure's cloud provider. Cannot
+    /// be changed.
+    #[serde(skip_serializing_if = "unset")]
+    pub cloud_provider_config_overrides: Option<CloudProviderConfigOverrides>,
+}
+
+impl Default for AzureClusterSpec {
+    fn default() -> Self {
+        Self {
+            location: String::new(),
+            subscription_id: String::new(),
+            resource_group: String::new(),
+            azure_environment: String::new(),
+            identity_ref: None,
+            additional_tags: Tags::new(),
+            extended_location: None,
+            failure_domains: FailureDomains::new(),
+            network_spec: NetworkSpec::default(),
+            bastion_spec: BastionSpec::default(),
+            control_plane_enabled: true,
+            control_plane_endpoint: ApiEndpoint::default(),
+            cloud_provider_config_overrides: None,
+        }
+    }
+}
+
+/// Names an AzureClusterIdentity.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-map-type" = "atomic"))]
+pub struct IdentityRef {
+    /// Must be `AzureClusterIdentity`.
+    #[serde(skip_serializing_if = "unset")]
+    pub kind: String,
+    /// The identity's name.
+    #[serde(skip_serializing_if = "unset")]
+    pub name: String,
+    /// The identity's namespace. Defaults to that of the cluster.
+    #[serde(skip_serializing_if = "unset")]
+    pub namespace: String,
+    /// The identity's API version. Any version finds the same object.
+    #[serde(skip_serializing_if = "unset")]
+    pub api_version: String,
+    /// Has no effect.
+    #[serde(skip_serializing_if = "unset")]
+    pub field_path: String,
+    /// Has no effect.
+    #[serde(skip_serializing_if = "unset")]
+    pub resource_version: String,
+    /// Has no effect.
+    #[serde(skip_serializing_if = "unset")]
+    pub uid: String,
+}
+
+/// A place at the edge of an Azure region.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ExtendedLocation {
+    /// The name of the edge zone.
+    #[serde(default, skip_serializing_if = "unset")]
+    pub name: String,
+    /// The kind of place.
+    #[serde(rename = "type")]
+    pub type_: ExtendedLocationType,
+}
+
+/// The kinds of extended location.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum ExtendedLocationType {
+    EdgeZone,
+}
+
+display_as_json!(ExtendedLocationType);
+
+/// Availability zones, by name.
+pub type FailureDomains = BTreeMap<String, FailureDomain>;
+
+/// An availability zone.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct FailureDomain {
+    /// Whether control-plane machines may be placed in the zone.
+    #[serde(skip_serializing_if = "unset")]
+    pub control_plane: Option<bool>,
+    /// Free-form notes on the zone. They have no effect.
+    #[serde(skip_serializing_if = "unset")]
+    pub attributes: BTreeMap<String, String>,
+}
+
+/// The address of an API server.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ApiEndpoint {
+    /// A DNS name or IP address.
+    #[schemars(length(max = 512))]
+    #[serde(skip_serializing_if = "unset")]
+    pub host: String,
+    /// The TCP port, on which the load balancer listens. 0 means unset.
+    #[serde(skip_serializing_if = "unset")]
+    pub port: i32,
+}
+
+/// The observed state of a cluster's infrastructure.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct AzureClusterStatus {
+    /// True once the infrastructure has been complete.
+    #[serde(skip_serializing_if = "unset")]
+    pub ready: bool,
+    /// The same as `ready`, where Cluster API's v1beta2 contract looks for it.
+    #[serde(skip_serializing_if = "unset")]
+    pub initialization: Option<Initialization>,
+    /// The availability zones that machines can be placed in.
+    #[serde(skip_serializing_if = "unset")]
+    pub failure_domains: FailureDomains,
+    /// The state of the infrastructure, by aspect.
+    #[serde(skip_serializing_if = "unset")]
+    pub conditions: Vec<Condition>,
+    /// Left by the Go provider. This one asks Azure instead.
+    #[serde(skip_serializing_if = "unset")]
+    pub long_running_operation_states: Vec<LongRunningOperation>,
+}

@@ -1,0 +1,130 @@
+//! A cluster's network as a whole: the virtual network, its peerings and private DNS.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{LoadBalancer, LoadBalancerPort, Subnet, SubnetRole};
+use crate::api::Tags;
+use crate::api::wire::{display_as_json, keyed_by, unset};
+
+/// The network of a cluster.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct NetworkSpec {
+    /// The virtual network. One that exists without the cluster's ownership tag is only read.
+    #[serde(skip_serializing_if = "unset")]
+    pub vnet: Vnet,
+    /// The subnets. A control-plane and a node subnet are added if none fills that role.
+    #[schemars(transform = keyed_by("name"))]
+    #[serde(skip_serializing_if = "unset")]
+    pub subnets: Vec<Subnet>,
+    /// The load balancer in front of the API servers. Defaults to a public one.
+    #[serde(rename = "apiServerLB", skip_serializing_if = "unset")]
+    pub api_server_lb: Option<LoadBalancer>,
+    /// The way out for nodes that have no NAT gateway. Added for IPv6 nodes of a public cluster.
+    #[serde(rename = "nodeOutboundLB", skip_serializing_if = "unset")]
+    pub node_outbound_lb: Option<LoadBalancer>,
+    /// The way out for control-plane machines behind an internal load balancer. Cannot be changed.
+    #[serde(rename = "controlPlaneOutboundLB", skip_serializing_if = "unset")]
+    pub control_plane_outbound_lb: Option<LoadBalancer>,
+    /// More ports for the API server's load balancer to forward to the control-plane machines.
+    #[serde(rename = "additionalAPIServerLBPorts", skip_serializing_if = "unset")]
+    pub additional_api_server_lb_ports: Vec<LoadBalancerPort>,
+    /// Whether an internal API server gets a private DNS zone: `System` (the default) or `None`.
+    /// Cannot be changed.
+    #[serde(rename = "privateDNSZone", skip_serializing_if = "unset")]
+    pub private_dns_zone: Option<PrivateDnsZoneMode>,
+    /// The name of the private DNS zone, by default `<cluster name>.capz.io`. Cannot be changed.
+    #[serde(rename = "privateDNSZoneName", skip_serializing_if = "unset")]
+    pub private_dns_zone_name: String,
+    /// The existing resource group of the private DNS zone, by default the cluster's. Needs
+    /// `privateDNSZoneName`. Cannot be changed.
+    #[serde(rename = "privateDNSZoneResourceGroup", skip_serializing_if = "unset")]
+    pub private_dns_zone_resource_group: String,
+}
+
+impl NetworkSpec {
+    /// The first subnet of role `control-plane`, or else the first of role `cluster`.
+    pub fn control_plane_subnet(&self) -> Option<&Subnet> {
+        let first = |role| self.subnets.iter().find(|subnet| subnet.role == role);
+        first(SubnetRole::ControlPlane).or_else(|| first(SubnetRole::Cluster))
+    }
+
+    /// The subnets of role `node` or `cluster`, in list order.
+    pub fn worker_subnets(&self) -> impl Iterator<Item = &Subnet> {
+        self.subnets
+            .iter()
+            .filter(|subnet| subnet.role.holds_workers())
+    }
+}
+
+/// Who provides the private DNS zone.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum PrivateDnsZoneMode {
+    #[default]
+    System,
+    None,
+}
+
+display_as_json!(PrivateDnsZoneMode);
+
+/// A virtual network.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Vnet {
+    /// The network's name. Defaults to `<name>-vnet`.
+    #[serde(skip_serializing_if = "unset")]
+    pub name: String,
+    /// The network's resource group. Defaults to the cluster's.
+    #[serde(skip_serializing_if = "unset")]
+    pub resource_group: String,
+    /// The address space. Defaults to `10.0.0.0/8`; for a network that is only read, the provider
+    /// fills in what Azure reports.
+    #[serde(skip_serializing_if = "unset")]
+    pub cidr_blocks: Vec<String>,
+    /// Networks of the same subscription to peer with, in both directions.
+    #[serde(skip_serializing_if = "unset")]
+    pub peerings: Vec<VnetPeering>,
+    /// The network's Azure ID. Filled in by the provider.
+    #[serde(skip_serializing_if = "unset")]
+    pub id: String,
+    /// The network's tags in Azure. Filled in by the provider; use `additionalTags` to add some.
+    #[serde(skip_serializing_if = "unset")]
+    pub tags: Tags,
+}
+
+/// A pair of peerings between the cluster's network and another.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct VnetPeering {
+    /// The name of the other network.
+    #[serde(skip_serializing_if = "unset")]
+    pub remote_vnet_name: String,
+    /// The resource group of the other network. Defaults to the cluster's.
+    #[serde(skip_serializing_if = "unset")]
+    pub resource_group: String,
+    /// Settings of the peering from the cluster's network to the other.
+    #[serde(skip_serializing_if = "unset")]
+    pub forward_peering_properties: PeeringProperties,
+    /// Settings of the peering from the other network to the cluster's.
+    #[serde(skip_serializing_if = "unset")]
+    pub reverse_peering_properties: PeeringProperties,
+}
+
+/// Settings of one direction of a peering. Those left out take Azure's defaults.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PeeringProperties {
+    /// Whether traffic that did not start in the peer may pass.
+    #[serde(skip_serializing_if = "unset")]
+    pub allow_forwarded_traffic: Option<bool>,
+    /// Whether the peer may use this network's gateway.
+    #[serde(skip_serializing_if = "unset")]
+    pub allow_gateway_transit: Option<bool>,
+    /// Whether machines of the two networks can reach each other.
+    #[serde(skip_serializing_if = "unset")]
+    pub allow_virtual_network_access: Option<bool>,
+    /// Whether this network uses the peer's gateway.
+    #[serde(skip_serializing_if = "unset")]
+    pub use_remote_gateways: Option<bool>,
+}

@@ -1,0 +1,252 @@
+//! Subnets, and what is attached to them.
+
+use ipnet::Ipv6Net;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::PublicIp;
+use crate::api::Tags;
+use crate::api::wire::{display_as_json, empty_as_none, keyed_by, unset};
+
+/// A subnet of the cluster's virtual network.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Subnet {
+    /// The subnet's name. The default depends on the role.
+    #[serde(default, skip_serializing_if = "unset")]
+    pub name: String,
+    /// What the subnet holds. `cluster` means both the control plane and nodes.
+    pub role: SubnetRole,
+    /// The address ranges. Defaults to `10.0.0.0/16` for the control plane and `10.<i>.0.0/16` for
+    /// the i-th node subnet. Cannot be changed in a network that the provider owns.
+    #[serde(default, skip_serializing_if = "unset")]
+    pub cidr_blocks: Vec<String>,
+    /// The subnet's Azure ID. Filled in by the provider. Giving it beforehand keeps the default NAT
+    /// gateway off the subnet.
+    #[serde(default, skip_serializing_if = "unset")]
+    pub id: String,
+    /// The network security group. Made only in a network that the provider owns.
+    #[serde(default, skip_serializing_if = "unset")]
+    pub security_group: SecurityGroup,
+    /// The route table. Made only in a network that the provider owns.
+    #[serde(default, skip_serializing_if = "unset")]
+    pub route_table: RouteTable,
+    /// The NAT gateway through which nodes reach the internet. IPv4 node subnets get one by default.
+    #[serde(default, skip_serializing_if = "unset")]
+    pub nat_gateway: NatGateway,
+    /// Azure services that the subnet reaches over Azure's backbone.
+    #[schemars(transform = keyed_by("service"))]
+    #[serde(default, skip_serializing_if = "unset")]
+    pub service_endpoints: Vec<ServiceEndpoint>,
+    /// Private endpoints to make in the subnet.
+    #[schemars(transform = keyed_by("name"))]
+    #[serde(default, skip_serializing_if = "unset")]
+    pub private_endpoints: Vec<PrivateEndpoint>,
+}
+
+impl Subnet {
+    /// Whether any of the address ranges is IPv6.
+    pub fn is_ipv6(&self) -> bool {
+        self.cidr_blocks
+            .iter()
+            .any(|cidr| cidr.parse::<Ipv6Net>().is_ok())
+    }
+}
+
+/// What a subnet holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum SubnetRole {
+    #[default]
+    Node,
+    ControlPlane,
+    Bastion,
+    Cluster,
+}
+
+impl SubnetRole {
+    /// Whether worker machines are placed in such a subnet.
+    pub fn holds_workers(self) -> bool {
+        matches!(self, Self::Node | Self::Cluster)
+    }
+}
+
+/// A network security group. Subnets that give the same name share one.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct SecurityGroup {
+    /// The group's name. The default depends on the subnet's role. Cannot be changed.
+    #[serde(skip_serializing_if = "unset")]
+    pub name: String,
+    /// The rules. On the control-plane subnet the provider adds `allow_ssh` and `allow_apiserver`,
+    /// unless a rule for that port is there. Rules that others add in Azure stay.
+    #[schemars(transform = keyed_by("name"))]
+    #[serde(skip_serializing_if = "unset")]
+    pub security_rules: Vec<SecurityRule>,
+    /// Has no effect.
+    #[serde(skip_serializing_if = "unset")]
+    pub id: String,
+    /// Has no effect; use `additionalTags`.
+    #[serde(skip_serializing_if = "unset")]
+    pub tags: Tags,
+}
+
+/// A rule of a network security group.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(extend("required" = ["direction", "protocol"]))]
+pub struct SecurityRule {
+    /// The rule's name, unique in its group.
+    #[serde(default)]
+    pub name: String,
+    /// What the rule is for, in up to 140 characters.
+    #[serde(default, skip_serializing_if = "unset")]
+    pub description: String,
+    /// From 100 to 4096. Lower numbers are tried first, and the first match decides.
+    #[serde(default, skip_serializing_if = "unset")]
+    pub priority: i32,
+    /// Whether the rule is for arriving or leaving traffic. Defaults to `Inbound`.
+    #[serde(
+        default,
+        deserialize_with = "empty_as_none",
+        skip_serializing_if = "unset"
+    )]
+    pub direction: Option<RuleDirection>,
+    /// What happens to matching traffic.
+    #[serde(default)]
+    pub action: RuleAction,
+    /// The protocol to match, or `*` for any.
+    pub protocol: RuleProtocol,
+    /// The source to match: an address, a CIDR, a service tag or `*`. Excludes `sources`.
+    #[serde(default, skip_serializing_if = "unset")]
+    pub source: Option<String>,
+    /// Several source addresses or CIDRs to match. Excludes `source`.
+    #[serde(default, skip_serializing_if = "unset")]
+    pub sources: Vec<String>,
+    /// The source port or range (`1024-65535`) to match, or `*`.
+    #[serde(default, skip_serializing_if = "unset")]
+    pub source_ports: Option<String>,
+    /// The destination to match: an address, a CIDR, a service tag or `*`.
+    #[serde(default, skip_serializing_if = "unset")]
+    pub destination: Option<String>,
+    /// The destination port or range to match, or `*`.
+    #[serde(default, skip_serializing_if = "unset")]
+    pub destination_ports: Option<String>,
+}
+
+/// The direction of traffic.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum RuleDirection {
+    #[default]
+    Inbound,
+    Outbound,
+}
+
+/// What a rule does to traffic.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum RuleAction {
+    #[default]
+    Allow,
+    Deny,
+}
+
+/// A network protocol.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum RuleProtocol {
+    #[default]
+    Tcp,
+    Udp,
+    Icmp,
+    #[serde(rename = "*")]
+    Any,
+}
+
+display_as_json!(SubnetRole, RuleDirection, RuleAction, RuleProtocol);
+
+/// A route table. Subnets that give the same name share one.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct RouteTable {
+    /// The table's name. The default depends on the subnet's role. Can be set once.
+    #[serde(skip_serializing_if = "unset")]
+    pub name: String,
+    /// Has no effect.
+    #[serde(skip_serializing_if = "unset")]
+    pub id: String,
+}
+
+/// A NAT gateway. Subnets that give the same name share one.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct NatGateway {
+    /// The gateway's name. Can be set once.
+    #[serde(skip_serializing_if = "unset")]
+    pub name: String,
+    /// The gateway's public address. Its name defaults to `pip-<gateway name>`.
+    #[serde(skip_serializing_if = "unset")]
+    pub ip: PublicIp,
+    /// The availability zone to place the gateway in.
+    #[serde(skip_serializing_if = "unset")]
+    pub zones: Vec<String>,
+    /// The gateway's Azure ID. Filled in by the provider.
+    #[serde(skip_serializing_if = "unset")]
+    pub id: String,
+}
+
+/// A route to an Azure service over Azure's backbone.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ServiceEndpoint {
+    /// The service, such as `Microsoft.Storage`.
+    #[serde(skip_serializing_if = "unset")]
+    pub service: String,
+    /// The regions in which the service is reached this way, or `*` for all. At least one.
+    #[serde(skip_serializing_if = "unset")]
+    pub locations: Vec<String>,
+}
+
+/// An address in the subnet for a service behind Azure Private Link.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PrivateEndpoint {
+    /// The endpoint's name.
+    #[serde(skip_serializing_if = "unset")]
+    pub name: String,
+    /// The endpoint's region.
+    #[serde(skip_serializing_if = "unset")]
+    pub location: String,
+    /// The services to connect to. At least one.
+    #[serde(skip_serializing_if = "unset")]
+    pub private_link_service_connections: Vec<PrivateLinkServiceConnection>,
+    /// Whether the service's owner must approve the connections.
+    #[serde(skip_serializing_if = "unset")]
+    pub manual_approval: bool,
+    /// A name for the endpoint's network interface.
+    #[serde(skip_serializing_if = "unset")]
+    pub custom_network_interface_name: String,
+    /// Fixed addresses for the endpoint, inside the subnet.
+    #[serde(rename = "privateIPAddresses", skip_serializing_if = "unset")]
+    pub private_ip_addresses: Vec<String>,
+    /// The Azure IDs of application security groups for the endpoint to join.
+    #[serde(skip_serializing_if = "unset")]
+    pub application_security_groups: Vec<String>,
+}
+
+/// A connection from a private endpoint to a service.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PrivateLinkServiceConnection {
+    /// The connection's name.
+    #[serde(skip_serializing_if = "unset")]
+    pub name: String,
+    /// The Azure ID of the service. Required.
+    #[serde(rename = "privateLinkServiceID", skip_serializing_if = "unset")]
+    pub private_link_service_id: String,
+    /// The parts of the service to connect to, such as `blob`.
+    #[serde(rename = "groupIDs", skip_serializing_if = "unset")]
+    pub group_ids: Vec<String>,
+    /// A note to whoever approves the connection.
+    #[schemars(length(max = 140))]
+    #[serde(skip_serializing_if = "unset")]
+    pub request_message: String,
+}

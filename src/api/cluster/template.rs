@@ -1,0 +1,237 @@
+//! AzureClusterTemplate: the part of an AzureCluster that the clusters of a class can share.
+//!
+//! Each field has the path it has in an AzureCluster. What names one cluster's resources is left
+//! out, and gets its default when that cluster is admitted.
+
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::bastion::{no_default, with_bastion_role};
+use super::{
+    CloudProviderConfigOverrides, ExtendedLocation, FailureDomains, IdentityRef, LoadBalancerPort,
+    PrivateEndpoint, SecurityRule, ServiceEndpoint, SubnetRole, VnetPeering,
+};
+use crate::api::Tags;
+use crate::api::wire::{keyed_by, unset};
+
+/// What the AzureClusters of a class are made from.
+#[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[kube(
+    group = "infrastructure.cluster.x-k8s.io",
+    version = "v1beta1",
+    kind = "AzureClusterTemplate",
+    doc = "The pattern from which a ClusterClass makes AzureClusters.",
+    namespaced,
+    derive = "PartialEq",
+    derive = "Default",
+    category = "cluster-api",
+    printcolumn(
+        name = "Location",
+        type_ = "string",
+        json_path = ".spec.template.spec.location"
+    ),
+    printcolumn(
+        name = "Age",
+        type_ = "date",
+        json_path = ".metadata.creationTimestamp"
+    )
+)]
+#[serde(default)]
+pub struct AzureClusterTemplateSpec {
+    /// The AzureCluster to make.
+    #[schemars(transform = no_default)]
+    pub template: ClusterTemplate,
+}
+
+/// The pattern of an AzureCluster.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ClusterTemplate {
+    /// The spec of each AzureCluster. Cannot be changed: make a new template instead.
+    #[schemars(transform = no_default)]
+    pub spec: ClusterTemplateSpec,
+}
+
+/// The shared part of an AzureCluster's spec.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ClusterTemplateSpec {
+    /// The Azure region, such as `westeurope`.
+    #[serde(skip_serializing_if = "unset")]
+    pub location: String,
+    /// The subscription that holds everything. If empty, the manager's `AZURE_SUBSCRIPTION_ID` is
+    /// used.
+    #[serde(rename = "subscriptionID", skip_serializing_if = "unset")]
+    pub subscription_id: String,
+    /// The Azure cloud: `AzurePublicCloud` (the default), `AzureChinaCloud` or
+    /// `AzureUSGovernmentCloud`.
+    #[serde(skip_serializing_if = "unset")]
+    pub azure_environment: String,
+    /// The AzureClusterIdentity to sign in with.
+    #[serde(skip_serializing_if = "unset")]
+    pub identity_ref: Option<IdentityRef>,
+    /// Tags for each cluster's Azure resources, besides those that mark them as ours.
+    #[serde(skip_serializing_if = "unset")]
+    pub additional_tags: Tags,
+    /// An edge zone to place the clusters in. Needs the `EdgeZone` feature gate.
+    #[serde(skip_serializing_if = "unset")]
+    pub extended_location: Option<ExtendedLocation>,
+    /// Keeps control-plane machines out of zones: a zone listed here without `controlPlane: true`
+    /// gets none. Zones that are not listed stay eligible.
+    #[serde(skip_serializing_if = "unset")]
+    pub failure_domains: FailureDomains,
+    /// The virtual network, subnets and load balancers.
+    #[serde(skip_serializing_if = "unset")]
+    pub network_spec: NetworkTemplate,
+    /// A way in to machines that have no public address.
+    #[serde(skip_serializing_if = "unset")]
+    pub bastion_spec: BastionTemplate,
+    /// Rate limits and back-off for the generated configuration of Azure's cloud provider.
+    #[serde(skip_serializing_if = "unset")]
+    pub cloud_provider_config_overrides: Option<CloudProviderConfigOverrides>,
+}
+
+/// The shared part of a cluster's network.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct NetworkTemplate {
+    /// The virtual network.
+    #[serde(skip_serializing_if = "unset")]
+    pub vnet: VnetTemplate,
+    /// The subnets. A control-plane and a node subnet are added if none fills that role.
+    #[schemars(transform = keyed_by("name"))]
+    #[serde(skip_serializing_if = "unset")]
+    pub subnets: Vec<SubnetTemplate>,
+    /// The load balancer in front of the API servers. Defaults to a public one.
+    #[serde(rename = "apiServerLB", skip_serializing_if = "unset")]
+    pub api_server_lb: LoadBalancerTemplate,
+    /// The way out for nodes that have no NAT gateway. Added for IPv6 nodes of a public cluster.
+    #[serde(rename = "nodeOutboundLB", skip_serializing_if = "unset")]
+    pub node_outbound_lb: Option<LoadBalancerTemplate>,
+    /// The way out for control-plane machines behind an internal load balancer.
+    #[serde(rename = "controlPlaneOutboundLB", skip_serializing_if = "unset")]
+    pub control_plane_outbound_lb: Option<LoadBalancerTemplate>,
+    /// More ports for the API server's load balancer to forward to the control-plane machines.
+    #[serde(rename = "additionalAPIServerLBPorts", skip_serializing_if = "unset")]
+    pub additional_api_server_lb_ports: Vec<LoadBalancerPort>,
+    /// The name of an internal API server's private DNS zone, by default `<cluster name>.capz.io`.
+    #[serde(rename = "privateDNSZoneName", skip_serializing_if = "unset")]
+    pub private_dns_zone_name: String,
+    /// The existing resource group of the private DNS zone, by default each cluster's own. Needs
+    /// `privateDNSZoneName`.
+    #[serde(rename = "privateDNSZoneResourceGroup", skip_serializing_if = "unset")]
+    pub private_dns_zone_resource_group: String,
+}
+
+/// The shared part of a virtual network.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct VnetTemplate {
+    /// The address space. Defaults to `10.0.0.0/8`.
+    #[serde(skip_serializing_if = "unset")]
+    pub cidr_blocks: Vec<String>,
+    /// Networks of the same subscription to peer with, in both directions.
+    #[serde(skip_serializing_if = "unset")]
+    pub peerings: Vec<VnetPeering>,
+    /// Has no effect; use `additionalTags`.
+    #[serde(skip_serializing_if = "unset")]
+    pub tags: Tags,
+}
+
+/// The shared part of a subnet.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SubnetTemplate {
+    /// The subnet's name.
+    #[serde(default, skip_serializing_if = "unset")]
+    pub name: String,
+    /// What the subnet holds. `cluster` means both the control plane and nodes.
+    pub role: SubnetRole,
+    /// The address ranges. Defaults to `10.0.0.0/16` for the control plane and `10.<i>.0.0/16` for
+    /// the i-th node subnet.
+    #[serde(default, skip_serializing_if = "unset")]
+    pub cidr_blocks: Vec<String>,
+    /// The network security group.
+    #[serde(default, skip_serializing_if = "unset")]
+    pub security_group: SecurityGroupTemplate,
+    /// The NAT gateway through which nodes reach the internet.
+    #[serde(default, skip_serializing_if = "unset")]
+    pub nat_gateway: NatGatewayTemplate,
+    /// Azure services that the subnet reaches over Azure's backbone.
+    #[schemars(transform = keyed_by("service"))]
+    #[serde(default, skip_serializing_if = "unset")]
+    pub service_endpoints: Vec<ServiceEndpoint>,
+    /// Private endpoints to make in the subnet.
+    #[schemars(transform = keyed_by("name"))]
+    #[serde(default, skip_serializing_if = "unset")]
+    pub private_endpoints: Vec<PrivateEndpoint>,
+}
+
+/// The shared part of a network security group.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct SecurityGroupTemplate {
+    /// The rules.
+    #[schemars(transform = keyed_by("name"))]
+    #[serde(skip_serializing_if = "unset")]
+    pub security_rules: Vec<SecurityRule>,
+    /// Has no effect; use `additionalTags`.
+    #[serde(skip_serializing_if = "unset")]
+    pub tags: Tags,
+}
+
+/// The shared part of a NAT gateway.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct NatGatewayTemplate {
+    /// The gateway's name.
+    #[serde(skip_serializing_if = "unset")]
+    pub name: String,
+}
+
+/// The shared part of a load balancer.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct LoadBalancerTemplate {
+    /// `Public` (the default) or `Internal`. Outbound load balancers are always public.
+    #[serde(rename = "type", skip_serializing_if = "unset")]
+    pub type_: String,
+    /// Must be `Standard`, the default.
+    #[serde(skip_serializing_if = "unset")]
+    pub sku: String,
+    /// How long an idle connection is kept, from 4 (the default) to 30 minutes.
+    #[serde(skip_serializing_if = "unset")]
+    pub idle_timeout_in_minutes: Option<i32>,
+}
+
+/// The shared part of the ways in to private machines.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct BastionTemplate {
+    /// An Azure Bastion host for each cluster; `{}` asks for one with defaults.
+    #[serde(skip_serializing_if = "unset")]
+    pub azure_bastion: Option<AzureBastionTemplate>,
+}
+
+/// The shared part of an Azure Bastion host.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[serde(default)]
+pub struct AzureBastionTemplate {
+    /// The host's own subnet, by default at `10.255.255.224/27`.
+    #[serde(deserialize_with = "with_bastion_role")]
+    #[schemars(transform = no_default)]
+    pub subnet: SubnetTemplate,
+}
+
+impl Default for AzureBastionTemplate {
+    fn default() -> Self {
+        Self {
+            subnet: SubnetTemplate {
+                role: SubnetRole::Bastion,
+                ..SubnetTemplate::default()
+            },
+        }
+    }
+}

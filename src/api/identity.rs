@@ -1,0 +1,114 @@
+//! AzureClusterIdentity: how the provider signs in to Azure, and who may use that.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Condition;
+use super::wire::{display_as_json, unset};
+
+/// The Microsoft Entra identity and its credential.
+#[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[kube(
+    group = "infrastructure.cluster.x-k8s.io",
+    version = "v1beta1",
+    kind = "AzureClusterIdentity",
+    plural = "azureclusteridentities",
+    doc = "An identity with which the provider manages the Azure resources of clusters.",
+    namespaced,
+    status = "AzureClusterIdentityStatus",
+    derive = "PartialEq",
+    derive = "Default",
+    category = "cluster-api",
+    printcolumn(name = "Type", type_ = "string", json_path = ".spec.type"),
+    printcolumn(
+        name = "Age",
+        type_ = "date",
+        json_path = ".metadata.creationTimestamp"
+    )
+)]
+#[serde(rename_all = "camelCase")]
+pub struct AzureClusterIdentitySpec {
+    /// The way of signing in. `ManualServicePrincipal` is an old name for `ServicePrincipal`.
+    /// Cannot be changed.
+    #[serde(rename = "type")]
+    pub type_: IdentityType,
+    /// The client ID of the application or managed identity.
+    #[serde(rename = "clientID")]
+    pub client_id: String,
+    /// The ID of the Microsoft Entra tenant.
+    #[serde(rename = "tenantID")]
+    pub tenant_id: String,
+    /// The Secret with a service principal's password (key `clientSecret`) or certificate (keys
+    /// `certificate` and `password`).
+    #[serde(default, skip_serializing_if = "unset")]
+    pub client_secret: SecretReference,
+    /// For `ServicePrincipalCertificate`: a file in the manager's container with the certificate
+    /// and its private key. It wins over `clientSecret`.
+    #[serde(default, skip_serializing_if = "unset")]
+    pub cert_path: String,
+    /// Deprecated: a managed identity is chosen by `clientID`. Allowed only for `UserAssignedMSI`.
+    #[serde(rename = "resourceID", default, skip_serializing_if = "unset")]
+    pub resource_id: String,
+    /// For `UserAssignedIdentityCredential`: a JSON file of credentials in the manager's container.
+    #[serde(default, skip_serializing_if = "unset")]
+    pub user_assigned_identity_credentials_path: String,
+    /// For `UserAssignedIdentityCredential`: `public` (the default), `china` or `usgovernment`.
+    #[serde(default, skip_serializing_if = "unset")]
+    pub user_assigned_identity_credentials_cloud_type: String,
+    /// The namespaces whose clusters may use this identity. Absent means none, not even its own;
+    /// `{}` means all.
+    #[serde(default, skip_serializing_if = "unset")]
+    pub allowed_namespaces: Option<AllowedNamespaces>,
+}
+
+/// A way of signing in to Azure.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum IdentityType {
+    ServicePrincipal,
+    #[serde(rename = "UserAssignedMSI")]
+    UserAssignedMsi,
+    ManualServicePrincipal,
+    ServicePrincipalCertificate,
+    #[default]
+    WorkloadIdentity,
+    UserAssignedIdentityCredential,
+}
+
+display_as_json!(IdentityType);
+
+/// Names a Secret in any namespace.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-map-type" = "atomic"))]
+pub struct SecretReference {
+    /// The Secret's name.
+    #[serde(skip_serializing_if = "unset")]
+    pub name: String,
+    /// The Secret's namespace.
+    #[serde(skip_serializing_if = "unset")]
+    pub namespace: String,
+}
+
+/// The union of the namespaces named and those selected. With neither field, all namespaces.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct AllowedNamespaces {
+    /// Namespaces by name. An empty list names none.
+    #[serde(skip_serializing_if = "unset")]
+    pub list: Option<Vec<String>>,
+    /// Namespaces by their labels. An empty selector matches none.
+    #[schemars(extend("x-kubernetes-map-type" = "atomic"))]
+    #[serde(skip_serializing_if = "unset")]
+    pub selector: Option<LabelSelector>,
+}
+
+/// The observed state of an identity.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct AzureClusterIdentityStatus {
+    /// The state of the identity, by aspect.
+    #[serde(skip_serializing_if = "unset")]
+    pub conditions: Vec<Condition>,
+}

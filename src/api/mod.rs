@@ -1,0 +1,31 @@
+//! The kinds we serve: their types, defaults and validation. Everything here is pure.
+//!
+//! Every object that CAPZ stored can be read. Such objects are full of empty placeholders
+//! (`routeTable: {name: ""}`), so wherever empty means unset a field is a plain `String`, `Vec`,
+//! map or struct that is left out when empty. `Option` marks the fields where the two differ.
+
+// Clippy takes the arguments of separate `printcolumn`s for repeats of one attribute.
+#![allow(clippy::duplicated_attributes)]
+
+mod cluster;
+mod common;
+mod condition;
+mod gates;
+mod identity;
+mod machine;
+mod quantity;
+mod wire;
+
+pub use cluster::*;
+pub use common::*;
+pub use condition::*;
+pub use gates::*;
+pub use identity::*;
+pub use machine::*;
+pub use quantity::*;
+
+/// The API group of every kind.
+pub const GROUP: &str = "infrastructure.cluster.x-k8s.io";
+
+/// The stored version of every kind, and the only one that controllers and admission handle.
+pub const VERSION: &str = "v1beta1";

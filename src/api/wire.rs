@@ -1,0 +1,44 @@
+//! Serde and schema helpers that keep our JSON the same as CAPZ's.
+
+use schemars::Schema;
+use serde::de::{DeserializeOwned, Error, IntoDeserializer};
+use serde::{Deserialize, Deserializer};
+use serde_json::json;
+
+/// Whether a field holds nothing, and so is left out.
+pub(super) fn unset<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// Reads an enum whose empty string asks for the default.
+pub(super) fn empty_as_none<'de, D, T>(deserializer: D) -> Result<Option<T>, D::Error>
+where
+    D: Deserializer<'de>,
+    T: DeserializeOwned,
+{
+    Option::<String>::deserialize(deserializer)?
+        .filter(|text| !text.is_empty())
+        .map(|text| T::deserialize(text.into_deserializer()))
+        .transpose()
+        .map_err(|error: serde::de::value::Error| D::Error::custom(error))
+}
+
+/// Makes a list a map keyed by `key`, so that several authors can each apply their own entries.
+pub(super) fn keyed_by(key: &'static str) -> impl FnMut(&mut Schema) {
+    move |schema| {
+        schema.insert("x-kubernetes-list-type".into(), json!("map"));
+        schema.insert("x-kubernetes-list-map-keys".into(), json!([key]));
+    }
+}
+
+/// Gives enums the spelling they have in JSON as their `Display`.
+macro_rules! display_as_json {
+    ($($name:ty),+ $(,)?) => {$(
+        impl std::fmt::Display for $name {
+            fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                serde::Serialize::serialize(self, formatter)
+            }
+        }
+    )+};
+}
+pub(super) use display_as_json;
