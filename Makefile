@@ -1,0 +1,48 @@
+# `make help` lists the targets.
+
+# The directory of recorded Azure traffic and of the Go provider's CRDs, verdicts and manifests.
+EVIDENCE ?= ../shared
+# Where `make sandbox` keeps its state and logs.
+SANDBOX_DIR ?= target/sandbox
+SEEDS ?= 10000
+
+BIN := $(or $(CARGO_TARGET_DIR),target)/debug
+
+.PHONY: help tools build demo sandbox test conformance soak lint generate test-binaries
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+tools: ## Fetch etcd, Kubernetes and Cluster API into ~/.cache/capz
+	hack/tools.sh
+
+build: tools ## Build capz, azure-sim and sandbox into target/debug
+	cargo build --workspace
+
+demo: build ## Create a cluster on simulated Azure, show it and delete it
+	$(BIN)/sandbox demo
+
+sandbox: build ## Run a management cluster on simulated Azure until interrupted
+	$(BIN)/sandbox up --dir $(SANDBOX_DIR)
+
+# The three programs again, but with the features that the tests' dependencies switch on,
+# so that a test run compiles each crate once.
+test-binaries: tools
+	cargo build --workspace --all-targets
+
+test: test-binaries ## Run every test, end to end included
+	cargo test --workspace
+
+conformance: test-binaries ## Hold the provider and the simulator to the data in EVIDENCE
+	EVIDENCE="$(abspath $(EVIDENCE))" cargo test --workspace --test conformance -- --ignored --nocapture
+
+soak: ## Run the engine's seeded simulation with many more seeds
+	SEEDS=$(SEEDS) cargo test --workspace --test engine seeded -- --nocapture
+
+lint: ## Check formatting and lints; shell scripts too if shellcheck is installed
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets -- --deny warnings
+	if command -v shellcheck >/dev/null; then shellcheck --external-sources hack/tools.sh .ci/run; fi
+
+generate: ## Write crds/ from src/api
+	UPDATE_CRDS=1 cargo test --workspace --test admission crds
