@@ -1,0 +1,70 @@
+# Kubernetes overwrites the rules of an aggregate. To grant the manager more, create a
+# ClusterRole with the label below.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: capz-manager-role
+aggregationRule:
+  clusterRoleSelectors:
+    - matchLabels:
+        cluster.x-k8s.io/aggregate-to-capz-manager: "true"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: capz-base-manager-role
+  labels:
+    cluster.x-k8s.io/aggregate-to-capz-manager: "true"
+rules:
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    resources:
+      - azureclusteridentities
+      - azureclusters
+      - azureclustertemplates
+      - azuremachines
+      - azuremachinetemplates
+    verbs: [get, list, watch, patch, update]
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    resources:
+      - azureclusteridentities/status
+      - azureclusters/status
+      - azureclustertemplates/status
+      - azuremachines/status
+      - azuremachinetemplates/status
+    verbs: [patch, update]
+  # Needed to set blockOwnerDeletion where owner references are policed.
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    resources:
+      - azureclusteridentities/finalizers
+      - azureclusters/finalizers
+      - azureclustertemplates/finalizers
+      - azuremachines/finalizers
+      - azuremachinetemplates/finalizers
+    verbs: [update]
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [clusters, machines]
+    verbs: [get, list, watch]
+  # Reads bootstrap data and client secrets; writes the cloud provider's configuration.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, watch, create, patch, update]
+  # An identity may select the namespaces that can use it by their labels.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: capz-manager-rolebinding
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: capz-manager-role
+subjects:
+  - kind: ServiceAccount
+    name: capz-manager
+    namespace: capz-system
