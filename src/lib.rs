@@ -1,3 +1,4 @@
 //! A Cluster API infrastructure provider for Azure.
 
 pub mod api;
+pub mod webhooks;

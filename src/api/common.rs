@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use ipnet::IpNet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +10,15 @@ use super::wire::unset;
 
 /// Azure tags, by key.
 pub type Tags = BTreeMap<String, String>;
+
+/// Reads a CIDR as Azure and CAPZ do. Unlike `IpNet`'s own parser it refuses `010.0.0.0/8`.
+pub fn parse_cidr(text: &str) -> Option<IpNet> {
+    let (address, length) = text.split_once('/')?;
+    if !length.bytes().all(|byte| byte.is_ascii_digit()) {
+        return None;
+    }
+    IpNet::new(address.parse().ok()?, length.parse().ok()?).ok()
+}
 
 /// How far the first provisioning has come, as Cluster API reads it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -7,9 +7,12 @@
 // Clippy takes the arguments of separate `printcolumn`s for repeats of one attribute.
 #![allow(clippy::duplicated_attributes)]
 
+pub mod admission;
 mod cluster;
 mod common;
 mod condition;
+pub mod conversion;
+mod crd;
 mod gates;
 mod identity;
 mod machine;
@@ -19,6 +22,7 @@ mod wire;
 pub use cluster::*;
 pub use common::*;
 pub use condition::*;
+pub use crd::*;
 pub use gates::*;
 pub use identity::*;
 pub use machine::*;

@@ -10,6 +10,13 @@ pub(super) fn unset<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
+/// Gives a field that holds nothing its default.
+pub(super) fn or_default<T: Default + PartialEq>(field: &mut T, default: impl Into<T>) {
+    if unset(field) {
+        *field = default.into();
+    }
+}
+
 /// Reads an enum whose empty string asks for the default.
 pub(super) fn empty_as_none<'de, D, T>(deserializer: D) -> Result<Option<T>, D::Error>
 where
@@ -29,6 +36,11 @@ pub(super) fn keyed_by(key: &'static str) -> impl FnMut(&mut Schema) {
         schema.insert("x-kubernetes-list-type".into(), json!("map"));
         schema.insert("x-kubernetes-list-map-keys".into(), json!([key]));
     }
+}
+
+/// Keeps a struct's Rust default out of the schema, where the API server would fill it in.
+pub(super) fn no_default(schema: &mut Schema) {
+    schema.remove("default");
 }
 
 /// Gives enums the spelling they have in JSON as their `Display`.

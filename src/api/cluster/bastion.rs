@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::{PublicIp, Subnet, SubnetRole};
-use crate::api::wire::{display_as_json, unset};
+use crate::api::wire::{display_as_json, no_default, unset};
 
 /// Ways in to machines that have no public address.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -76,9 +76,4 @@ where
         subnet.insert("role".into(), json!(SubnetRole::Bastion));
     }
     T::deserialize(Value::Object(subnet)).map_err(D::Error::custom)
-}
-
-/// Leaves a default to admission, which knows all of it.
-pub(super) fn no_default(schema: &mut schemars::Schema) {
-    schema.remove("default");
 }

@@ -90,6 +90,7 @@ pub struct BackendPool {
 /// A port that the API server's load balancer forwards.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(extend("required" = ["name", "port"]))]
 pub struct LoadBalancerPort {
     /// The name of the load balancing rule.
     #[serde(skip_serializing_if = "unset")]
@@ -102,6 +103,7 @@ pub struct LoadBalancerPort {
 /// A static public IPv4 address. One that exists under this name is used as it is.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(extend("required" = ["name"]))]
 pub struct PublicIp {
     /// The name of the address in Azure.
     #[serde(skip_serializing_if = "unset")]
@@ -117,6 +119,7 @@ pub struct PublicIp {
 /// A property of a public address that Azure calls an IP tag.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(extend("required" = ["tag", "type"]))]
 pub struct IpTag {
     /// The kind of tag, such as `RoutingPreference`.
     #[serde(rename = "type", skip_serializing_if = "unset")]

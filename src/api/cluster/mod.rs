@@ -2,8 +2,10 @@
 
 mod bastion;
 mod cloud_provider;
+mod defaults;
 mod load_balancer;
 mod network;
+mod rules;
 mod subnet;
 mod template;
 
@@ -86,6 +88,7 @@ use super::{Condition, Initialization, LongRunningOperation, Tags};
     )
 )]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(extend("required" = ["location"]))]
 pub struct AzureClusterSpec {
     /// The Azure region, such as `westeurope`. Cannot be changed.
     #[serde(skip_serializing_if = "unset")]
@@ -185,6 +188,7 @@ pub struct IdentityRef {
 /// A place at the edge of an Azure region.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(extend("required" = ["name", "type"]))]
 pub struct ExtendedLocation {
     /// The name of the edge zone.
     #[serde(default, skip_serializing_if = "unset")]

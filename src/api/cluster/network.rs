@@ -71,6 +71,7 @@ display_as_json!(PrivateDnsZoneMode);
 /// A virtual network.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(extend("required" = ["name"]))]
 pub struct Vnet {
     /// The network's name. Defaults to `<name>-vnet`.
     #[serde(skip_serializing_if = "unset")]
@@ -96,6 +97,7 @@ pub struct Vnet {
 /// A pair of peerings between the cluster's network and another.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(extend("required" = ["remoteVnetName"]))]
 pub struct VnetPeering {
     /// The name of the other network.
     #[serde(skip_serializing_if = "unset")]

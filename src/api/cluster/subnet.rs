@@ -1,16 +1,17 @@
 //! Subnets, and what is attached to them.
 
-use ipnet::Ipv6Net;
+use ipnet::IpNet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::PublicIp;
-use crate::api::Tags;
 use crate::api::wire::{display_as_json, empty_as_none, keyed_by, unset};
+use crate::api::{Tags, parse_cidr};
 
 /// A subnet of the cluster's virtual network.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(extend("required" = ["name", "role"]))]
 pub struct Subnet {
     /// The subnet's name. The default depends on the role.
     #[serde(default, skip_serializing_if = "unset")]
@@ -49,7 +50,7 @@ impl Subnet {
     pub fn is_ipv6(&self) -> bool {
         self.cidr_blocks
             .iter()
-            .any(|cidr| cidr.parse::<Ipv6Net>().is_ok())
+            .any(|cidr| matches!(parse_cidr(cidr), Some(IpNet::V6(_))))
     }
 }
 
@@ -74,6 +75,7 @@ impl SubnetRole {
 /// A network security group. Subnets that give the same name share one.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(extend("required" = ["name"]))]
 pub struct SecurityGroup {
     /// The group's name. The default depends on the subnet's role. Cannot be changed.
     #[serde(skip_serializing_if = "unset")]
@@ -94,10 +96,10 @@ pub struct SecurityGroup {
 /// A rule of a network security group.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[schemars(extend("required" = ["direction", "protocol"]))]
+#[schemars(extend("required" = ["description", "direction", "name", "protocol"]))]
 pub struct SecurityRule {
     /// The rule's name, unique in its group.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "unset")]
     pub name: String,
     /// What the rule is for, in up to 140 characters.
     #[serde(default, skip_serializing_if = "unset")]
@@ -166,6 +168,7 @@ display_as_json!(SubnetRole, RuleDirection, RuleAction, RuleProtocol);
 /// A route table. Subnets that give the same name share one.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(extend("required" = ["name"]))]
 pub struct RouteTable {
     /// The table's name. The default depends on the subnet's role. Can be set once.
     #[serde(skip_serializing_if = "unset")]
@@ -178,6 +181,7 @@ pub struct RouteTable {
 /// A NAT gateway. Subnets that give the same name share one.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(extend("required" = ["name"]))]
 pub struct NatGateway {
     /// The gateway's name. Can be set once.
     #[serde(skip_serializing_if = "unset")]
@@ -196,6 +200,7 @@ pub struct NatGateway {
 /// A route to an Azure service over Azure's backbone.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(extend("required" = ["locations", "service"]))]
 pub struct ServiceEndpoint {
     /// The service, such as `Microsoft.Storage`.
     #[serde(skip_serializing_if = "unset")]
@@ -208,6 +213,7 @@ pub struct ServiceEndpoint {
 /// An address in the subnet for a service behind Azure Private Link.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(extend("required" = ["name"]))]
 pub struct PrivateEndpoint {
     /// The endpoint's name.
     #[serde(skip_serializing_if = "unset")]

@@ -7,13 +7,13 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::bastion::{no_default, with_bastion_role};
+use super::bastion::with_bastion_role;
 use super::{
     CloudProviderConfigOverrides, ExtendedLocation, FailureDomains, IdentityRef, LoadBalancerPort,
     PrivateEndpoint, SecurityRule, ServiceEndpoint, SubnetRole, VnetPeering,
 };
 use crate::api::Tags;
-use crate::api::wire::{keyed_by, unset};
+use crate::api::wire::{keyed_by, no_default, unset};
 
 /// What the AzureClusters of a class are made from.
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -38,6 +38,7 @@ use crate::api::wire::{keyed_by, unset};
     )
 )]
 #[serde(default)]
+#[schemars(extend("required" = ["template"]))]
 pub struct AzureClusterTemplateSpec {
     /// The AzureCluster to make.
     #[schemars(transform = no_default)]
@@ -47,6 +48,7 @@ pub struct AzureClusterTemplateSpec {
 /// The pattern of an AzureCluster.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(extend("required" = ["spec"]))]
 pub struct ClusterTemplate {
     /// The spec of each AzureCluster. Cannot be changed: make a new template instead.
     #[schemars(transform = no_default)]
@@ -56,6 +58,7 @@ pub struct ClusterTemplate {
 /// The shared part of an AzureCluster's spec.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(extend("required" = ["location"]))]
 pub struct ClusterTemplateSpec {
     /// The Azure region, such as `westeurope`.
     #[serde(skip_serializing_if = "unset")]
@@ -142,6 +145,7 @@ pub struct VnetTemplate {
 /// The shared part of a subnet.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(extend("required" = ["name", "role"]))]
 pub struct SubnetTemplate {
     /// The subnet's name.
     #[serde(default, skip_serializing_if = "unset")]
@@ -184,6 +188,7 @@ pub struct SecurityGroupTemplate {
 /// The shared part of a NAT gateway.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(extend("required" = ["name"]))]
 pub struct NatGatewayTemplate {
     /// The gateway's name.
     #[serde(skip_serializing_if = "unset")]

@@ -9,6 +9,7 @@ use crate::api::wire::{display_as_json, empty_as_none, unset};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[serde(default)]
+#[schemars(extend("required" = ["osType"]))]
 pub struct OsDisk {
     /// `Linux` or `Windows`.
     pub os_type: String,
@@ -47,6 +48,7 @@ impl Default for OsDisk {
 /// An empty disk that is made with a machine.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(extend("required" = ["diskSizeGB", "nameSuffix"]))]
 pub struct DataDisk {
     /// The disk is named `<machine name>_<nameSuffix>`. Required, and unique in the machine.
     #[serde(skip_serializing_if = "unset")]

@@ -1,8 +1,11 @@
 //! AzureMachine and its template: one virtual machine, with its disks and network interfaces.
 
+mod defaults;
 mod disk;
 mod image;
 mod options;
+mod rules;
+mod ssh;
 mod template;
 
 use kube::CustomResource;
@@ -13,7 +16,7 @@ pub use self::disk::*;
 pub use self::image::*;
 pub use self::options::*;
 pub use self::template::*;
-use super::wire::unset;
+use super::wire::{no_default, unset};
 use super::{Condition, Initialization, LongRunningOperation, Tags};
 
 /// The wanted virtual machine. Apart from its tags and extensions, it is fixed once created.
@@ -81,6 +84,7 @@ use super::{Condition, Initialization, LongRunningOperation, Tags};
     )
 )]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(extend("required" = ["osDisk", "vmSize"]))]
 pub struct AzureMachineSpec {
     /// The size, such as `Standard_D2s_v3`, with at least 2 vCPUs and 2 GB of memory.
     #[serde(skip_serializing_if = "unset")]
@@ -95,7 +99,7 @@ pub struct AzureMachineSpec {
     #[serde(skip_serializing_if = "unset")]
     pub image: Option<Image>,
     /// The disk that the machine boots from.
-    #[serde(skip_serializing_if = "unset")]
+    #[schemars(transform = no_default)]
     pub os_disk: OsDisk,
     /// Empty disks to attach. They are deleted with the machine.
     #[serde(skip_serializing_if = "unset")]

@@ -21,6 +21,7 @@ pub enum VmIdentity {
 /// Names an existing managed identity.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(extend("required" = ["providerID"]))]
 pub struct UserAssignedIdentity {
     /// The identity's Azure ID, with or without `azure://` before it.
     #[serde(rename = "providerID", skip_serializing_if = "unset")]
@@ -170,6 +171,7 @@ display_as_json!(
 /// A virtual machine extension.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(extend("required" = ["name", "publisher", "version"]))]
 pub struct VmExtension {
     /// The extension's type, such as `CustomScript`, which is also its name on the machine.
     #[serde(skip_serializing_if = "unset")]

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::AzureMachineSpec;
-use crate::api::wire::{display_as_json, unset};
+use crate::api::wire::{display_as_json, no_default, unset};
 use crate::api::{Condition, Quantity, TemplateMetadata};
 
 /// What AzureMachines are made from.
@@ -34,21 +34,23 @@ use crate::api::{Condition, Quantity, TemplateMetadata};
     )
 )]
 #[serde(default)]
+#[schemars(extend("required" = ["template"]))]
 pub struct AzureMachineTemplateSpec {
     /// The AzureMachine to make.
-    #[serde(skip_serializing_if = "unset")]
+    #[schemars(transform = no_default)]
     pub template: MachineTemplate,
 }
 
 /// The pattern of an AzureMachine.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(extend("required" = ["spec"]))]
 pub struct MachineTemplate {
     /// Labels and annotations for each AzureMachine.
     #[serde(skip_serializing_if = "unset")]
     pub metadata: TemplateMetadata,
     /// The spec of each AzureMachine. Cannot be changed: make a new template instead.
-    #[serde(skip_serializing_if = "unset")]
+    #[schemars(transform = no_default)]
     pub spec: AzureMachineSpec,
 }
 

@@ -1,5 +1,7 @@
 //! AzureClusterIdentity: how the provider signs in to Azure, and who may use that.
 
+mod rules;
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::CustomResource;
 use schemars::JsonSchema;

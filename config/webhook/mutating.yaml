@@ -1,0 +1,68 @@
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: capz-mutating-webhook-configuration
+  annotations:
+    cert-manager.io/inject-ca-from: capz-system/capz-serving-cert
+webhooks:
+  - name: default.azurecluster.infrastructure.cluster.x-k8s.io
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service:
+        name: capz-webhook-service
+        namespace: capz-system
+        path: /mutate-infrastructure-cluster-x-k8s-io-v1beta1-azurecluster
+    failurePolicy: Fail
+    # Cluster API writes through the v1alpha5 view, which must be admitted as v1beta1 too.
+    matchPolicy: Equivalent
+    sideEffects: None
+    rules:
+      - apiGroups: [infrastructure.cluster.x-k8s.io]
+        apiVersions: [v1beta1]
+        operations: [CREATE, UPDATE]
+        resources: [azureclusters]
+  - name: default.azureclustertemplate.infrastructure.cluster.x-k8s.io
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service:
+        name: capz-webhook-service
+        namespace: capz-system
+        path: /mutate-infrastructure-cluster-x-k8s-io-v1beta1-azureclustertemplate
+    failurePolicy: Fail
+    matchPolicy: Equivalent
+    sideEffects: None
+    rules:
+      - apiGroups: [infrastructure.cluster.x-k8s.io]
+        apiVersions: [v1beta1]
+        operations: [CREATE, UPDATE]
+        resources: [azureclustertemplates]
+  - name: default.azuremachine.infrastructure.cluster.x-k8s.io
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service:
+        name: capz-webhook-service
+        namespace: capz-system
+        path: /mutate-infrastructure-cluster-x-k8s-io-v1beta1-azuremachine
+    failurePolicy: Fail
+    matchPolicy: Equivalent
+    sideEffects: None
+    rules:
+      - apiGroups: [infrastructure.cluster.x-k8s.io]
+        apiVersions: [v1beta1]
+        operations: [CREATE, UPDATE]
+        resources: [azuremachines]
+  - name: default.azuremachinetemplate.infrastructure.cluster.x-k8s.io
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service:
+        name: capz-webhook-service
+        namespace: capz-system
+        path: /mutate-infrastructure-cluster-x-k8s-io-v1beta1-azuremachinetemplate
+    failurePolicy: Fail
+    matchPolicy: Equivalent
+    sideEffects: None
+    rules:
+      - apiGroups: [infrastructure.cluster.x-k8s.io]
+        apiVersions: [v1beta1]
+        operations: [CREATE, UPDATE]
+        resources: [azuremachinetemplates]

@@ -1,0 +1,83 @@
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: capz-validating-webhook-configuration
+  annotations:
+    cert-manager.io/inject-ca-from: capz-system/capz-serving-cert
+webhooks:
+  - name: validation.azurecluster.infrastructure.cluster.x-k8s.io
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service:
+        name: capz-webhook-service
+        namespace: capz-system
+        path: /validate-infrastructure-cluster-x-k8s-io-v1beta1-azurecluster
+    failurePolicy: Fail
+    # Cluster API writes through the v1alpha5 view, which must be admitted as v1beta1 too.
+    matchPolicy: Equivalent
+    sideEffects: None
+    rules:
+      - apiGroups: [infrastructure.cluster.x-k8s.io]
+        apiVersions: [v1beta1]
+        operations: [CREATE, UPDATE]
+        resources: [azureclusters]
+  - name: validation.azureclusteridentity.infrastructure.cluster.x-k8s.io
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service:
+        name: capz-webhook-service
+        namespace: capz-system
+        path: /validate-infrastructure-cluster-x-k8s-io-v1beta1-azureclusteridentity
+    failurePolicy: Fail
+    matchPolicy: Equivalent
+    sideEffects: None
+    rules:
+      - apiGroups: [infrastructure.cluster.x-k8s.io]
+        apiVersions: [v1beta1]
+        operations: [CREATE, UPDATE]
+        resources: [azureclusteridentities]
+  - name: validation.azureclustertemplate.infrastructure.cluster.x-k8s.io
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service:
+        name: capz-webhook-service
+        namespace: capz-system
+        path: /validate-infrastructure-cluster-x-k8s-io-v1beta1-azureclustertemplate
+    failurePolicy: Fail
+    matchPolicy: Equivalent
+    sideEffects: None
+    rules:
+      - apiGroups: [infrastructure.cluster.x-k8s.io]
+        apiVersions: [v1beta1]
+        operations: [CREATE, UPDATE]
+        resources: [azureclustertemplates]
+  - name: validation.azuremachine.infrastructure.cluster.x-k8s.io
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service:
+        name: capz-webhook-service
+        namespace: capz-system
+        path: /validate-infrastructure-cluster-x-k8s-io-v1beta1-azuremachine
+    failurePolicy: Fail
+    matchPolicy: Equivalent
+    sideEffects: None
+    rules:
+      - apiGroups: [infrastructure.cluster.x-k8s.io]
+        apiVersions: [v1beta1]
+        operations: [CREATE, UPDATE]
+        resources: [azuremachines]
+  - name: validation.azuremachinetemplate.infrastructure.cluster.x-k8s.io
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service:
+        name: capz-webhook-service
+        namespace: capz-system
+        path: /validate-infrastructure-cluster-x-k8s-io-v1beta1-azuremachinetemplate
+    failurePolicy: Fail
+    matchPolicy: Equivalent
+    sideEffects: None
+    rules:
+      - apiGroups: [infrastructure.cluster.x-k8s.io]
+        apiVersions: [v1beta1]
+        operations: [CREATE, UPDATE]
+        resources: [azuremachinetemplates]

@@ -1,0 +1,2685 @@
+# Generated from src/api by `make generate`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    cert-manager.io/inject-ca-from: capz-system/capz-serving-cert
+  labels:
+    cluster.x-k8s.io/provider: infrastructure-azure
+    cluster.x-k8s.io/v1beta1: v1beta1
+    cluster.x-k8s.io/v1beta2: v1alpha5
+  name: azureclusters.infrastructure.cluster.x-k8s.io
+spec:
+  conversion:
+    strategy: Webhook
+    webhook:
+      clientConfig:
+        service:
+          name: capz-webhook-service
+          namespace: capz-system
+          path: /convert
+      conversionReviewVersions:
+      - v1
+  group: infrastructure.cluster.x-k8s.io
+  names:
+    categories:
+    - cluster-api
+    kind: AzureCluster
+    listKind: AzureClusterList
+    plural: azureclusters
+    singular: azurecluster
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.labels.cluster\.x-k8s\.io/cluster-name
+      name: Cluster
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].message
+      name: Message
+      priority: 1
+      type: string
+    - jsonPath: .spec.resourceGroup
+      name: Resource Group
+      priority: 1
+      type: string
+    - jsonPath: .spec.subscriptionID
+      name: SubscriptionID
+      priority: 1
+      type: string
+    - jsonPath: .spec.location
+      name: Location
+      priority: 1
+      type: string
+    - jsonPath: .spec.controlPlaneEndpoint.host
+      name: Endpoint
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: The resource group, network and load balancers of one cluster.
+        properties:
+          apiVersion:
+            description: The API group and version of this object.
+            type: string
+          kind:
+            description: The kind of this object.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The wanted Azure infrastructure of a cluster.
+            properties:
+              additionalTags:
+                additionalProperties:
+                  type: string
+                description: Tags for the cluster's Azure resources, besides those that mark them as ours.
+                type: object
+              azureEnvironment:
+                description: "The Azure cloud: `AzurePublicCloud` (the default), `AzureChinaCloud` or `AzureUSGovernmentCloud`. Cannot be changed."
+                type: string
+              bastionSpec:
+                description: A way in to machines that have no public address.
+                properties:
+                  azureBastion:
+                    description: >-
+                      An Azure Bastion host; `{}` asks for one with defaults. It can be added later,
+                      but neither changed nor removed.
+                    properties:
+                      enableTunneling:
+                        default: false
+                        description: Whether native SSH and RDP clients can connect. Needs the `Standard` tier.
+                        type: boolean
+                      name:
+                        description: The host's name. Defaults to `<name>-azure-bastion`.
+                        type: string
+                      publicIP:
+                        description: The host's public address. Its name defaults to `<name>-azure-bastion-pip`.
+                        properties:
+                          dnsName:
+                            description: Its full DNS name. The provider fills in that of the API server.
+                            type: string
+                          ipTags:
+                            description: Azure IP tags, such as a routing preference.
+                            items:
+                              description: A property of a public address that Azure calls an IP tag.
+                              properties:
+                                tag:
+                                  description: Its value, such as `Internet`.
+                                  type: string
+                                type:
+                                  description: The kind of tag, such as `RoutingPreference`.
+                                  type: string
+                              required:
+                              - tag
+                              - type
+                              type: object
+                            type: array
+                          name:
+                            description: The name of the address in Azure.
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      sku:
+                        default: Basic
+                        description: The host's tier.
+                        enum:
+                        - Basic
+                        - Standard
+                        type: string
+                      subnet:
+                        description: >-
+                          The host's own subnet. Defaults to `AzureBastionSubnet`, the name Azure
+                          demands, at `10.255.255.224/27`.
+                        properties:
+                          cidrBlocks:
+                            description: >-
+                              The address ranges. Defaults to `10.0.0.0/16` for the control plane and
+                              `10.<i>.0.0/16` for the i-th node subnet. Cannot be changed in a network that the
+                              provider owns.
+                            items:
+                              type: string
+                            type: array
+                          id:
+                            description: >-
+                              The subnet's Azure ID. Filled in by the provider. Giving it beforehand keeps
+                              the default NAT gateway off the subnet.
+                            type: string
+                          name:
+                            description: The subnet's name. The default depends on the role.
+                            type: string
+                          natGateway:
+                            description: >-
+                              The NAT gateway through which nodes reach the internet. IPv4 node subnets get
+                              one by default.
+                            properties:
+                              id:
+                                description: The gateway's Azure ID. Filled in by the provider.
+                                type: string
+                              ip:
+                                description: The gateway's public address. Its name defaults to `pip-<gateway name>`.
+                                properties:
+                                  dnsName:
+                                    description: Its full DNS name. The provider fills in that of the API server.
+                                    type: string
+                                  ipTags:
+                                    description: Azure IP tags, such as a routing preference.
+                                    items:
+                                      description: A property of a public address that Azure calls an IP tag.
+                                      properties:
+                                        tag:
+                                          description: Its value, such as `Internet`.
+                                          type: string
+                                        type:
+                                          description: The kind of tag, such as `RoutingPreference`.
+                                          type: string
+                                      required:
+                                      - tag
+                                      - type
+                                      type: object
+                                    type: array
+                                  name:
+                                    description: The name of the address in Azure.
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              name:
+                                description: The gateway's name. Can be set once.
+                                type: string
+                              zones:
+                                description: The availability zone to place the gateway in.
+                                items:
+                                  type: string
+                                type: array
+                            required:
+                            - name
+                            type: object
+                          privateEndpoints:
+                            description: Private endpoints to make in the subnet.
+                            items:
+                              description: An address in the subnet for a service behind Azure Private Link.
+                              properties:
+                                applicationSecurityGroups:
+                                  description: The Azure IDs of application security groups for the endpoint to join.
+                                  items:
+                                    type: string
+                                  type: array
+                                customNetworkInterfaceName:
+                                  description: A name for the endpoint's network interface.
+                                  type: string
+                                location:
+                                  description: The endpoint's region.
+                                  type: string
+                                manualApproval:
+                                  description: Whether the service's owner must approve the connections.
+                                  type: boolean
+                                name:
+                                  description: The endpoint's name.
+                                  type: string
+                                privateIPAddresses:
+                                  description: Fixed addresses for the endpoint, inside the subnet.
+                                  items:
+                                    type: string
+                                  type: array
+                                privateLinkServiceConnections:
+                                  description: The services to connect to. At least one.
+                                  items:
+                                    description: A connection from a private endpoint to a service.
+                                    properties:
+                                      groupIDs:
+                                        description: The parts of the service to connect to, such as `blob`.
+                                        items:
+                                          type: string
+                                        type: array
+                                      name:
+                                        description: The connection's name.
+                                        type: string
+                                      privateLinkServiceID:
+                                        description: The Azure ID of the service. Required.
+                                        type: string
+                                      requestMessage:
+                                        description: A note to whoever approves the connection.
+                                        maxLength: 140
+                                        type: string
+                                    type: object
+                                  type: array
+                              required:
+                              - name
+                              type: object
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - name
+                            x-kubernetes-list-type: map
+                          role:
+                            description: What the subnet holds. `cluster` means both the control plane and nodes.
+                            enum:
+                            - node
+                            - control-plane
+                            - bastion
+                            - cluster
+                            type: string
+                          routeTable:
+                            description: The route table. Made only in a network that the provider owns.
+                            properties:
+                              id:
+                                description: Has no effect.
+                                type: string
+                              name:
+                                description: The table's name. The default depends on the subnet's role. Can be set once.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          securityGroup:
+                            description: The network security group. Made only in a network that the provider owns.
+                            properties:
+                              id:
+                                description: Has no effect.
+                                type: string
+                              name:
+                                description: The group's name. The default depends on the subnet's role. Cannot be changed.
+                                type: string
+                              securityRules:
+                                description: >-
+                                  The rules. On the control-plane subnet the provider adds `allow_ssh` and
+                                  `allow_apiserver`, unless a rule for that port is there. Rules that others add in Azure
+                                  stay.
+                                items:
+                                  description: A rule of a network security group.
+                                  properties:
+                                    action:
+                                      default: Allow
+                                      description: What happens to matching traffic.
+                                      enum:
+                                      - Allow
+                                      - Deny
+                                      type: string
+                                    description:
+                                      description: What the rule is for, in up to 140 characters.
+                                      type: string
+                                    destination:
+                                      description: "The destination to match: an address, a CIDR, a service tag or `*`."
+                                      type: string
+                                    destinationPorts:
+                                      description: The destination port or range to match, or `*`.
+                                      type: string
+                                    direction:
+                                      description: Whether the rule is for arriving or leaving traffic. Defaults to `Inbound`.
+                                      enum:
+                                      - Inbound
+                                      - Outbound
+                                      type: string
+                                    name:
+                                      description: The rule's name, unique in its group.
+                                      type: string
+                                    priority:
+                                      description: From 100 to 4096. Lower numbers are tried first, and the first match decides.
+                                      format: int32
+                                      type: integer
+                                    protocol:
+                                      description: The protocol to match, or `*` for any.
+                                      enum:
+                                      - Tcp
+                                      - Udp
+                                      - Icmp
+                                      - "*"
+                                      type: string
+                                    source:
+                                      description: "The source to match: an address, a CIDR, a service tag or `*`. Excludes `sources`."
+                                      type: string
+                                    sourcePorts:
+                                      description: The source port or range (`1024-65535`) to match, or `*`.
+                                      type: string
+                                    sources:
+                                      description: Several source addresses or CIDRs to match. Excludes `source`.
+                                      items:
+                                        type: string
+                                      type: array
+                                  required:
+                                  - description
+                                  - direction
+                                  - name
+                                  - protocol
+                                  type: object
+                                type: array
+                                x-kubernetes-list-map-keys:
+                                - name
+                                x-kubernetes-list-type: map
+                              tags:
+                                additionalProperties:
+                                  type: string
+                                description: Has no effect; use `additionalTags`.
+                                type: object
+                            required:
+                            - name
+                            type: object
+                          serviceEndpoints:
+                            description: Azure services that the subnet reaches over Azure's backbone.
+                            items:
+                              description: A route to an Azure service over Azure's backbone.
+                              properties:
+                                locations:
+                                  description: >-
+                                    The regions in which the service is reached this way, or `*` for all. At least
+                                    one.
+                                  items:
+                                    type: string
+                                  type: array
+                                service:
+                                  description: The service, such as `Microsoft.Storage`.
+                                  type: string
+                              required:
+                              - locations
+                              - service
+                              type: object
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - service
+                            x-kubernetes-list-type: map
+                        required:
+                        - name
+                        - role
+                        type: object
+                    type: object
+                type: object
+              cloudProviderConfigOverrides:
+                description: >-
+                  Rate limits and back-off for the generated configuration of Azure's cloud
+                  provider. Cannot be changed.
+                properties:
+                  backOffs:
+                    description: How the cloud provider retries calls that failed.
+                    properties:
+                      cloudProviderBackoff:
+                        description: Whether failed calls are retried.
+                        type: boolean
+                      cloudProviderBackoffDuration:
+                        description: The first wait, in seconds.
+                        format: int64
+                        type: integer
+                      cloudProviderBackoffExponent:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: The factor by which each wait grows.
+                        pattern: >-
+                          ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      cloudProviderBackoffJitter:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: The largest random share added to each wait.
+                        pattern: >-
+                          ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      cloudProviderBackoffRetries:
+                        description: How many times.
+                        format: int64
+                        type: integer
+                    type: object
+                  rateLimits:
+                    description: >-
+                      Limits on the cloud provider's calls to Azure. If a name repeats, the last
+                      entry counts.
+                    items:
+                      description: A limit on one kind of call.
+                      properties:
+                        config:
+                          description: The limit.
+                          properties:
+                            cloudProviderRateLimit:
+                              description: Whether the limit is on.
+                              type: boolean
+                            cloudProviderRateLimitBucket:
+                              description: The largest burst of reads.
+                              format: int64
+                              type: integer
+                            cloudProviderRateLimitBucketWrite:
+                              description: The largest burst of writes.
+                              format: int64
+                              type: integer
+                            cloudProviderRateLimitQPS:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              description: Reads per second.
+                              pattern: >-
+                                ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                            cloudProviderRateLimitQPSWrite:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              description: Writes per second.
+                              pattern: >-
+                                ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                          type: object
+                        name:
+                          description: The kind of call. `defaultRateLimit` covers those that have no entry.
+                          enum:
+                          - defaultRateLimit
+                          - routeRateLimit
+                          - subnetsRateLimit
+                          - interfaceRateLimit
+                          - routeTableRateLimit
+                          - loadBalancerRateLimit
+                          - publicIPAddressRateLimit
+                          - securityGroupRateLimit
+                          - virtualMachineRateLimit
+                          - storageAccountRateLimit
+                          - diskRateLimit
+                          - snapshotRateLimit
+                          - virtualMachineScaleSetRateLimit
+                          - virtualMachineSizesRateLimit
+                          - availabilitySetRateLimit
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    type: array
+                type: object
+              controlPlaneEnabled:
+                default: true
+                description: >-
+                  Whether the control plane runs on machines of this cluster. If false, no API
+                  server load balancer is made, and someone else must fill in `controlPlaneEndpoint`.
+                type: boolean
+              controlPlaneEndpoint:
+                description: >-
+                  Where the API server is reached. Filled in by the provider if empty; each part
+                  can be set once.
+                properties:
+                  host:
+                    description: A DNS name or IP address.
+                    maxLength: 512
+                    type: string
+                  port:
+                    description: The TCP port, on which the load balancer listens. 0 means unset.
+                    format: int32
+                    type: integer
+                type: object
+              extendedLocation:
+                description: An edge zone to place the cluster in. Needs the `EdgeZone` feature gate.
+                properties:
+                  name:
+                    description: The name of the edge zone.
+                    type: string
+                  type:
+                    description: The kind of place.
+                    enum:
+                    - EdgeZone
+                    type: string
+                required:
+                - name
+                - type
+                type: object
+              failureDomains:
+                additionalProperties:
+                  description: An availability zone.
+                  properties:
+                    attributes:
+                      additionalProperties:
+                        type: string
+                      description: Free-form notes on the zone. They have no effect.
+                      type: object
+                    controlPlane:
+                      description: Whether control-plane machines may be placed in the zone.
+                      type: boolean
+                  type: object
+                description: "Keeps control-plane machines out of zones: a zone listed here without `controlPlane: true` gets none. Zones that are not listed stay eligible."
+                type: object
+              identityRef:
+                description: The AzureClusterIdentity to sign in with. Required.
+                properties:
+                  apiVersion:
+                    description: The identity's API version. Any version finds the same object.
+                    type: string
+                  fieldPath:
+                    description: Has no effect.
+                    type: string
+                  kind:
+                    description: Must be `AzureClusterIdentity`.
+                    type: string
+                  name:
+                    description: The identity's name.
+                    type: string
+                  namespace:
+                    description: The identity's namespace. Defaults to that of the cluster.
+                    type: string
+                  resourceVersion:
+                    description: Has no effect.
+                    type: string
+                  uid:
+                    description: Has no effect.
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
+              location:
+                description: The Azure region, such as `westeurope`. Cannot be changed.
+                type: string
+              networkSpec:
+                description: The virtual network, subnets and load balancers.
+                properties:
+                  additionalAPIServerLBPorts:
+                    description: >-
+                      More ports for the API server's load balancer to forward to the control-plane
+                      machines.
+                    items:
+                      description: A port that the API server's load balancer forwards.
+                      properties:
+                        name:
+                          description: The name of the load balancing rule.
+                          type: string
+                        port:
+                          description: The TCP port, on both the load balancer and the machines.
+                          format: int32
+                          type: integer
+                      required:
+                      - name
+                      - port
+                      type: object
+                    type: array
+                  apiServerLB:
+                    description: The load balancer in front of the API servers. Defaults to a public one.
+                    properties:
+                      availabilityZones:
+                        description: >-
+                          The zones that serve its addresses. Public addresses default to all zones of
+                          the region. Cannot be changed.
+                        items:
+                          pattern: ^[1-3]$
+                          type: string
+                        maxItems: 3
+                        type: array
+                        x-kubernetes-list-type: set
+                      backendPool:
+                        description: The pool that machines join.
+                        properties:
+                          name:
+                            description: The pool's name. The default is derived from that of the load balancer.
+                            type: string
+                        type: object
+                      frontendIPs:
+                        description: >-
+                          The addresses it answers on. Those of an outbound load balancer are generated
+                          from `frontendIPsCount`.
+                        items:
+                          description: An address of a load balancer.
+                          properties:
+                            name:
+                              description: The frontend's name.
+                              minLength: 1
+                              type: string
+                            privateIP:
+                              description: >-
+                                An address in the control-plane subnet, for an internal load balancer. Cannot
+                                be changed.
+                              type: string
+                            publicIP:
+                              description: A public address, for a public load balancer.
+                              properties:
+                                dnsName:
+                                  description: Its full DNS name. The provider fills in that of the API server.
+                                  type: string
+                                ipTags:
+                                  description: Azure IP tags, such as a routing preference.
+                                  items:
+                                    description: A property of a public address that Azure calls an IP tag.
+                                    properties:
+                                      tag:
+                                        description: Its value, such as `Internet`.
+                                        type: string
+                                      type:
+                                        description: The kind of tag, such as `RoutingPreference`.
+                                        type: string
+                                    required:
+                                    - tag
+                                    - type
+                                    type: object
+                                  type: array
+                                name:
+                                  description: The name of the address in Azure.
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                          required:
+                          - name
+                          type: object
+                        type: array
+                      frontendIPsCount:
+                        description: >-
+                          How many public addresses an outbound load balancer has, up to 16. Defaults to
+                          1.
+                        format: int32
+                        type: integer
+                      id:
+                        description: Has no effect.
+                        type: string
+                      idleTimeoutInMinutes:
+                        description: >-
+                          How long an idle connection is kept, from 4 (the default) to 30 minutes. Can be
+                          set once.
+                        format: int32
+                        type: integer
+                      name:
+                        description: >-
+                          The load balancer's name. The default depends on its purpose and type. Can be
+                          set once.
+                        type: string
+                      sku:
+                        description: Must be `Standard`, the default.
+                        type: string
+                      type:
+                        description: "`Public` (the default) or `Internal`. Outbound load balancers are always public. Can be set once."
+                        type: string
+                    type: object
+                  controlPlaneOutboundLB:
+                    description: >-
+                      The way out for control-plane machines behind an internal load balancer. Cannot
+                      be changed.
+                    properties:
+                      availabilityZones:
+                        description: >-
+                          The zones that serve its addresses. Public addresses default to all zones of
+                          the region. Cannot be changed.
+                        items:
+                          pattern: ^[1-3]$
+                          type: string
+                        maxItems: 3
+                        type: array
+                        x-kubernetes-list-type: set
+                      backendPool:
+                        description: The pool that machines join.
+                        properties:
+                          name:
+                            description: The pool's name. The default is derived from that of the load balancer.
+                            type: string
+                        type: object
+                      frontendIPs:
+                        description: >-
+                          The addresses it answers on. Those of an outbound load balancer are generated
+                          from `frontendIPsCount`.
+                        items:
+                          description: An address of a load balancer.
+                          properties:
+                            name:
+                              description: The frontend's name.
+                              minLength: 1
+                              type: string
+                            privateIP:
+                              description: >-
+                                An address in the control-plane subnet, for an internal load balancer. Cannot
+                                be changed.
+                              type: string
+                            publicIP:
+                              description: A public address, for a public load balancer.
+                              properties:
+                                dnsName:
+                                  description: Its full DNS name. The provider fills in that of the API server.
+                                  type: string
+                                ipTags:
+                                  description: Azure IP tags, such as a routing preference.
+                                  items:
+                                    description: A property of a public address that Azure calls an IP tag.
+                                    properties:
+                                      tag:
+                                        description: Its value, such as `Internet`.
+                                        type: string
+                                      type:
+                                        description: The kind of tag, such as `RoutingPreference`.
+                                        type: string
+                                    required:
+                                    - tag
+                                    - type
+                                    type: object
+                                  type: array
+                                name:
+                                  description: The name of the address in Azure.
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                          required:
+                          - name
+                          type: object
+                        type: array
+                      frontendIPsCount:
+                        description: >-
+                          How many public addresses an outbound load balancer has, up to 16. Defaults to
+                          1.
+                        format: int32
+                        type: integer
+                      id:
+                        description: Has no effect.
+                        type: string
+                      idleTimeoutInMinutes:
+                        description: >-
+                          How long an idle connection is kept, from 4 (the default) to 30 minutes. Can be
+                          set once.
+                        format: int32
+                        type: integer
+                      name:
+                        description: >-
+                          The load balancer's name. The default depends on its purpose and type. Can be
+                          set once.
+                        type: string
+                      sku:
+                        description: Must be `Standard`, the default.
+                        type: string
+                      type:
+                        description: "`Public` (the default) or `Internal`. Outbound load balancers are always public. Can be set once."
+                        type: string
+                    type: object
+                  nodeOutboundLB:
+                    description: >-
+                      The way out for nodes that have no NAT gateway. Added for IPv6 nodes of a
+                      public cluster.
+                    properties:
+                      availabilityZones:
+                        description: >-
+                          The zones that serve its addresses. Public addresses default to all zones of
+                          the region. Cannot be changed.
+                        items:
+                          pattern: ^[1-3]$
+                          type: string
+                        maxItems: 3
+                        type: array
+                        x-kubernetes-list-type: set
+                      backendPool:
+                        description: The pool that machines join.
+                        properties:
+                          name:
+                            description: The pool's name. The default is derived from that of the load balancer.
+                            type: string
+                        type: object
+                      frontendIPs:
+                        description: >-
+                          The addresses it answers on. Those of an outbound load balancer are generated
+                          from `frontendIPsCount`.
+                        items:
+                          description: An address of a load balancer.
+                          properties:
+                            name:
+                              description: The frontend's name.
+                              minLength: 1
+                              type: string
+                            privateIP:
+                              description: >-
+                                An address in the control-plane subnet, for an internal load balancer. Cannot
+                                be changed.
+                              type: string
+                            publicIP:
+                              description: A public address, for a public load balancer.
+                              properties:
+                                dnsName:
+                                  description: Its full DNS name. The provider fills in that of the API server.
+                                  type: string
+                                ipTags:
+                                  description: Azure IP tags, such as a routing preference.
+                                  items:
+                                    description: A property of a public address that Azure calls an IP tag.
+                                    properties:
+                                      tag:
+                                        description: Its value, such as `Internet`.
+                                        type: string
+                                      type:
+                                        description: The kind of tag, such as `RoutingPreference`.
+                                        type: string
+                                    required:
+                                    - tag
+                                    - type
+                                    type: object
+                                  type: array
+                                name:
+                                  description: The name of the address in Azure.
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                          required:
+                          - name
+                          type: object
+                        type: array
+                      frontendIPsCount:
+                        description: >-
+                          How many public addresses an outbound load balancer has, up to 16. Defaults to
+                          1.
+                        format: int32
+                        type: integer
+                      id:
+                        description: Has no effect.
+                        type: string
+                      idleTimeoutInMinutes:
+                        description: >-
+                          How long an idle connection is kept, from 4 (the default) to 30 minutes. Can be
+                          set once.
+                        format: int32
+                        type: integer
+                      name:
+                        description: >-
+                          The load balancer's name. The default depends on its purpose and type. Can be
+                          set once.
+                        type: string
+                      sku:
+                        description: Must be `Standard`, the default.
+                        type: string
+                      type:
+                        description: "`Public` (the default) or `Internal`. Outbound load balancers are always public. Can be set once."
+                        type: string
+                    type: object
+                  privateDNSZone:
+                    description: "Whether an internal API server gets a private DNS zone: `System` (the default) or `None`. Cannot be changed."
+                    enum:
+                    - System
+                    - None
+                    type: string
+                  privateDNSZoneName:
+                    description: >-
+                      The name of the private DNS zone, by default `<cluster name>.capz.io`. Cannot
+                      be changed.
+                    type: string
+                  privateDNSZoneResourceGroup:
+                    description: >-
+                      The existing resource group of the private DNS zone, by default the cluster's.
+                      Needs `privateDNSZoneName`. Cannot be changed.
+                    type: string
+                  subnets:
+                    description: >-
+                      The subnets. A control-plane and a node subnet are added if none fills that
+                      role.
+                    items:
+                      description: A subnet of the cluster's virtual network.
+                      properties:
+                        cidrBlocks:
+                          description: >-
+                            The address ranges. Defaults to `10.0.0.0/16` for the control plane and
+                            `10.<i>.0.0/16` for the i-th node subnet. Cannot be changed in a network that the
+                            provider owns.
+                          items:
+                            type: string
+                          type: array
+                        id:
+                          description: >-
+                            The subnet's Azure ID. Filled in by the provider. Giving it beforehand keeps
+                            the default NAT gateway off the subnet.
+                          type: string
+                        name:
+                          description: The subnet's name. The default depends on the role.
+                          type: string
+                        natGateway:
+                          description: >-
+                            The NAT gateway through which nodes reach the internet. IPv4 node subnets get
+                            one by default.
+                          properties:
+                            id:
+                              description: The gateway's Azure ID. Filled in by the provider.
+                              type: string
+                            ip:
+                              description: The gateway's public address. Its name defaults to `pip-<gateway name>`.
+                              properties:
+                                dnsName:
+                                  description: Its full DNS name. The provider fills in that of the API server.
+                                  type: string
+                                ipTags:
+                                  description: Azure IP tags, such as a routing preference.
+                                  items:
+                                    description: A property of a public address that Azure calls an IP tag.
+                                    properties:
+                                      tag:
+                                        description: Its value, such as `Internet`.
+                                        type: string
+                                      type:
+                                        description: The kind of tag, such as `RoutingPreference`.
+                                        type: string
+                                    required:
+                                    - tag
+                                    - type
+                                    type: object
+                                  type: array
+                                name:
+                                  description: The name of the address in Azure.
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            name:
+                              description: The gateway's name. Can be set once.
+                              type: string
+                            zones:
+                              description: The availability zone to place the gateway in.
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - name
+                          type: object
+                        privateEndpoints:
+                          description: Private endpoints to make in the subnet.
+                          items:
+                            description: An address in the subnet for a service behind Azure Private Link.
+                            properties:
+                              applicationSecurityGroups:
+                                description: The Azure IDs of application security groups for the endpoint to join.
+                                items:
+                                  type: string
+                                type: array
+                              customNetworkInterfaceName:
+                                description: A name for the endpoint's network interface.
+                                type: string
+                              location:
+                                description: The endpoint's region.
+                                type: string
+                              manualApproval:
+                                description: Whether the service's owner must approve the connections.
+                                type: boolean
+                              name:
+                                description: The endpoint's name.
+                                type: string
+                              privateIPAddresses:
+                                description: Fixed addresses for the endpoint, inside the subnet.
+                                items:
+                                  type: string
+                                type: array
+                              privateLinkServiceConnections:
+                                description: The services to connect to. At least one.
+                                items:
+                                  description: A connection from a private endpoint to a service.
+                                  properties:
+                                    groupIDs:
+                                      description: The parts of the service to connect to, such as `blob`.
+                                      items:
+                                        type: string
+                                      type: array
+                                    name:
+                                      description: The connection's name.
+                                      type: string
+                                    privateLinkServiceID:
+                                      description: The Azure ID of the service. Required.
+                                      type: string
+                                    requestMessage:
+                                      description: A note to whoever approves the connection.
+                                      maxLength: 140
+                                      type: string
+                                  type: object
+                                type: array
+                            required:
+                            - name
+                            type: object
+                          type: array
+                          x-kubernetes-list-map-keys:
+                          - name
+                          x-kubernetes-list-type: map
+                        role:
+                          description: What the subnet holds. `cluster` means both the control plane and nodes.
+                          enum:
+                          - node
+                          - control-plane
+                          - bastion
+                          - cluster
+                          type: string
+                        routeTable:
+                          description: The route table. Made only in a network that the provider owns.
+                          properties:
+                            id:
+                              description: Has no effect.
+                              type: string
+                            name:
+                              description: The table's name. The default depends on the subnet's role. Can be set once.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        securityGroup:
+                          description: The network security group. Made only in a network that the provider owns.
+                          properties:
+                            id:
+                              description: Has no effect.
+                              type: string
+                            name:
+                              description: The group's name. The default depends on the subnet's role. Cannot be changed.
+                              type: string
+                            securityRules:
+                              description: >-
+                                The rules. On the control-plane subnet the provider adds `allow_ssh` and
+                                `allow_apiserver`, unless a rule for that port is there. Rules that others add in Azure
+                                stay.
+                              items:
+                                description: A rule of a network security group.
+                                properties:
+                                  action:
+                                    default: Allow
+                                    description: What happens to matching traffic.
+                                    enum:
+                                    - Allow
+                                    - Deny
+                                    type: string
+                                  description:
+                                    description: What the rule is for, in up to 140 characters.
+                                    type: string
+                                  destination:
+                                    description: "The destination to match: an address, a CIDR, a service tag or `*`."
+                                    type: string
+                                  destinationPorts:
+                                    description: The destination port or range to match, or `*`.
+                                    type: string
+                                  direction:
+                                    description: Whether the rule is for arriving or leaving traffic. Defaults to `Inbound`.
+                                    enum:
+                                    - Inbound
+                                    - Outbound
+                                    type: string
+                                  name:
+                                    description: The rule's name, unique in its group.
+                                    type: string
+                                  priority:
+                                    description: From 100 to 4096. Lower numbers are tried first, and the first match decides.
+                                    format: int32
+                                    type: integer
+                                  protocol:
+                                    description: The protocol to match, or `*` for any.
+                                    enum:
+                                    - Tcp
+                                    - Udp
+                                    - Icmp
+                                    - "*"
+                                    type: string
+                                  source:
+                                    description: "The source to match: an address, a CIDR, a service tag or `*`. Excludes `sources`."
+                                    type: string
+                                  sourcePorts:
+                                    description: The source port or range (`1024-65535`) to match, or `*`.
+                                    type: string
+                                  sources:
+                                    description: Several source addresses or CIDRs to match. Excludes `source`.
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - description
+                                - direction
+                                - name
+                                - protocol
+                                type: object
+                              type: array
+                              x-kubernetes-list-map-keys:
+                              - name
+                              x-kubernetes-list-type: map
+                            tags:
+                              additionalProperties:
+                                type: string
+                              description: Has no effect; use `additionalTags`.
+                              type: object
+                          required:
+                          - name
+                          type: object
+                        serviceEndpoints:
+                          description: Azure services that the subnet reaches over Azure's backbone.
+                          items:
+                            description: A route to an Azure service over Azure's backbone.
+                            properties:
+                              locations:
+                                description: >-
+                                  The regions in which the service is reached this way, or `*` for all. At least
+                                  one.
+                                items:
+                                  type: string
+                                type: array
+                              service:
+                                description: The service, such as `Microsoft.Storage`.
+                                type: string
+                            required:
+                            - locations
+                            - service
+                            type: object
+                          type: array
+                          x-kubernetes-list-map-keys:
+                          - service
+                          x-kubernetes-list-type: map
+                      required:
+                      - name
+                      - role
+                      type: object
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  vnet:
+                    description: >-
+                      The virtual network. One that exists without the cluster's ownership tag is
+                      only read.
+                    properties:
+                      cidrBlocks:
+                        description: >-
+                          The address space. Defaults to `10.0.0.0/8`; for a network that is only read,
+                          the provider fills in what Azure reports.
+                        items:
+                          type: string
+                        type: array
+                      id:
+                        description: The network's Azure ID. Filled in by the provider.
+                        type: string
+                      name:
+                        description: The network's name. Defaults to `<name>-vnet`.
+                        type: string
+                      peerings:
+                        description: Networks of the same subscription to peer with, in both directions.
+                        items:
+                          description: A pair of peerings between the cluster's network and another.
+                          properties:
+                            forwardPeeringProperties:
+                              description: Settings of the peering from the cluster's network to the other.
+                              properties:
+                                allowForwardedTraffic:
+                                  description: Whether traffic that did not start in the peer may pass.
+                                  type: boolean
+                                allowGatewayTransit:
+                                  description: Whether the peer may use this network's gateway.
+                                  type: boolean
+                                allowVirtualNetworkAccess:
+                                  description: Whether machines of the two networks can reach each other.
+                                  type: boolean
+                                useRemoteGateways:
+                                  description: Whether this network uses the peer's gateway.
+                                  type: boolean
+                              type: object
+                            remoteVnetName:
+                              description: The name of the other network.
+                              type: string
+                            resourceGroup:
+                              description: The resource group of the other network. Defaults to the cluster's.
+                              type: string
+                            reversePeeringProperties:
+                              description: Settings of the peering from the other network to the cluster's.
+                              properties:
+                                allowForwardedTraffic:
+                                  description: Whether traffic that did not start in the peer may pass.
+                                  type: boolean
+                                allowGatewayTransit:
+                                  description: Whether the peer may use this network's gateway.
+                                  type: boolean
+                                allowVirtualNetworkAccess:
+                                  description: Whether machines of the two networks can reach each other.
+                                  type: boolean
+                                useRemoteGateways:
+                                  description: Whether this network uses the peer's gateway.
+                                  type: boolean
+                              type: object
+                          required:
+                          - remoteVnetName
+                          type: object
+                        type: array
+                      resourceGroup:
+                        description: The network's resource group. Defaults to the cluster's.
+                        type: string
+                      tags:
+                        additionalProperties:
+                          type: string
+                        description: >-
+                          The network's tags in Azure. Filled in by the provider; use `additionalTags` to
+                          add some.
+                        type: object
+                    required:
+                    - name
+                    type: object
+                type: object
+              resourceGroup:
+                description: >-
+                  The cluster's resource group, which is created if missing. Defaults to this
+                  object's name. Cannot be changed.
+                type: string
+              subscriptionID:
+                description: >-
+                  The subscription that holds everything. If empty, the manager's
+                  `AZURE_SUBSCRIPTION_ID` is used. Cannot be changed.
+                type: string
+            required:
+            - location
+            type: object
+          status:
+            description: The observed state of a cluster's infrastructure.
+            properties:
+              conditions:
+                description: The state of the infrastructure, by aspect.
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause and its remedy, for people.
+                      maxLength: 10240
+                      minLength: 1
+                      type: string
+                    observedGeneration:
+                      description: The `metadata.generation` that this condition describes.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The cause, as one CamelCase word that programs can rely on.
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                    severity:
+                      description: "How bad a `False` status is: `Error`, `Warning` or `Info`."
+                      maxLength: 32
+                      type: string
+                    status:
+                      description: "`True`, `False` or `Unknown`."
+                      type: string
+                    type:
+                      description: The aspect, such as `Ready`.
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - status
+                  - type
+                  type: object
+                type: array
+              failureDomains:
+                additionalProperties:
+                  description: An availability zone.
+                  properties:
+                    attributes:
+                      additionalProperties:
+                        type: string
+                      description: Free-form notes on the zone. They have no effect.
+                      type: object
+                    controlPlane:
+                      description: Whether control-plane machines may be placed in the zone.
+                      type: boolean
+                  type: object
+                description: The availability zones that machines can be placed in.
+                type: object
+              initialization:
+                description: The same as `ready`, where Cluster API's v1beta2 contract looks for it.
+                properties:
+                  provisioned:
+                    description: True once the infrastructure has been complete. It is never taken back.
+                    type: boolean
+                type: object
+              longRunningOperationStates:
+                description: Left by the Go provider. This one asks Azure instead.
+                items:
+                  description: An Azure operation that the Go provider was waiting for.
+                  properties:
+                    data:
+                      description: A token that only the Azure SDK for Go can resume.
+                      type: string
+                    name:
+                      description: The name of the Azure resource.
+                      type: string
+                    resourceGroup:
+                      description: The resource group of the Azure resource.
+                      type: string
+                    serviceName:
+                      description: The part of the Go provider that began it.
+                      type: string
+                    type:
+                      description: The HTTP method that began the operation.
+                      type: string
+                  type: object
+                type: array
+              ready:
+                description: True once the infrastructure has been complete.
+                type: boolean
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.labels.cluster\.x-k8s\.io/cluster-name
+      name: Cluster
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].message
+      name: Message
+      priority: 1
+      type: string
+    - jsonPath: .spec.resourceGroup
+      name: Resource Group
+      priority: 1
+      type: string
+    - jsonPath: .spec.subscriptionID
+      name: SubscriptionID
+      priority: 1
+      type: string
+    - jsonPath: .spec.location
+      name: Location
+      priority: 1
+      type: string
+    - jsonPath: .spec.controlPlaneEndpoint.host
+      name: Endpoint
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha5
+    schema:
+      openAPIV3Schema:
+        description: >-
+          An AzureCluster as Cluster API's v1beta2 contract reads it. Write v1beta1
+          instead.
+        properties:
+          apiVersion:
+            description: The API group and version of this object.
+            type: string
+          kind:
+            description: The kind of this object.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The wanted Azure infrastructure of a cluster.
+            properties:
+              additionalTags:
+                additionalProperties:
+                  type: string
+                description: Tags for the cluster's Azure resources, besides those that mark them as ours.
+                type: object
+              azureEnvironment:
+                description: "The Azure cloud: `AzurePublicCloud` (the default), `AzureChinaCloud` or `AzureUSGovernmentCloud`. Cannot be changed."
+                type: string
+              bastionSpec:
+                description: A way in to machines that have no public address.
+                properties:
+                  azureBastion:
+                    description: >-
+                      An Azure Bastion host; `{}` asks for one with defaults. It can be added later,
+                      but neither changed nor removed.
+                    properties:
+                      enableTunneling:
+                        default: false
+                        description: Whether native SSH and RDP clients can connect. Needs the `Standard` tier.
+                        type: boolean
+                      name:
+                        description: The host's name. Defaults to `<name>-azure-bastion`.
+                        type: string
+                      publicIP:
+                        description: The host's public address. Its name defaults to `<name>-azure-bastion-pip`.
+                        properties:
+                          dnsName:
+                            description: Its full DNS name. The provider fills in that of the API server.
+                            type: string
+                          ipTags:
+                            description: Azure IP tags, such as a routing preference.
+                            items:
+                              description: A property of a public address that Azure calls an IP tag.
+                              properties:
+                                tag:
+                                  description: Its value, such as `Internet`.
+                                  type: string
+                                type:
+                                  description: The kind of tag, such as `RoutingPreference`.
+                                  type: string
+                              required:
+                              - tag
+                              - type
+                              type: object
+                            type: array
+                          name:
+                            description: The name of the address in Azure.
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      sku:
+                        default: Basic
+                        description: The host's tier.
+                        enum:
+                        - Basic
+                        - Standard
+                        type: string
+                      subnet:
+                        description: >-
+                          The host's own subnet. Defaults to `AzureBastionSubnet`, the name Azure
+                          demands, at `10.255.255.224/27`.
+                        properties:
+                          cidrBlocks:
+                            description: >-
+                              The address ranges. Defaults to `10.0.0.0/16` for the control plane and
+                              `10.<i>.0.0/16` for the i-th node subnet. Cannot be changed in a network that the
+                              provider owns.
+                            items:
+                              type: string
+                            type: array
+                          id:
+                            description: >-
+                              The subnet's Azure ID. Filled in by the provider. Giving it beforehand keeps
+                              the default NAT gateway off the subnet.
+                            type: string
+                          name:
+                            description: The subnet's name. The default depends on the role.
+                            type: string
+                          natGateway:
+                            description: >-
+                              The NAT gateway through which nodes reach the internet. IPv4 node subnets get
+                              one by default.
+                            properties:
+                              id:
+                                description: The gateway's Azure ID. Filled in by the provider.
+                                type: string
+                              ip:
+                                description: The gateway's public address. Its name defaults to `pip-<gateway name>`.
+                                properties:
+                                  dnsName:
+                                    description: Its full DNS name. The provider fills in that of the API server.
+                                    type: string
+                                  ipTags:
+                                    description: Azure IP tags, such as a routing preference.
+                                    items:
+                                      description: A property of a public address that Azure calls an IP tag.
+                                      properties:
+                                        tag:
+                                          description: Its value, such as `Internet`.
+                                          type: string
+                                        type:
+                                          description: The kind of tag, such as `RoutingPreference`.
+                                          type: string
+                                      required:
+                                      - tag
+                                      - type
+                                      type: object
+                                    type: array
+                                  name:
+                                    description: The name of the address in Azure.
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              name:
+                                description: The gateway's name. Can be set once.
+                                type: string
+                              zones:
+                                description: The availability zone to place the gateway in.
+                                items:
+                                  type: string
+                                type: array
+                            required:
+                            - name
+                            type: object
+                          privateEndpoints:
+                            description: Private endpoints to make in the subnet.
+                            items:
+                              description: An address in the subnet for a service behind Azure Private Link.
+                              properties:
+                                applicationSecurityGroups:
+                                  description: The Azure IDs of application security groups for the endpoint to join.
+                                  items:
+                                    type: string
+                                  type: array
+                                customNetworkInterfaceName:
+                                  description: A name for the endpoint's network interface.
+                                  type: string
+                                location:
+                                  description: The endpoint's region.
+                                  type: string
+                                manualApproval:
+                                  description: Whether the service's owner must approve the connections.
+                                  type: boolean
+                                name:
+                                  description: The endpoint's name.
+                                  type: string
+                                privateIPAddresses:
+                                  description: Fixed addresses for the endpoint, inside the subnet.
+                                  items:
+                                    type: string
+                                  type: array
+                                privateLinkServiceConnections:
+                                  description: The services to connect to. At least one.
+                                  items:
+                                    description: A connection from a private endpoint to a service.
+                                    properties:
+                                      groupIDs:
+                                        description: The parts of the service to connect to, such as `blob`.
+                                        items:
+                                          type: string
+                                        type: array
+                                      name:
+                                        description: The connection's name.
+                                        type: string
+                                      privateLinkServiceID:
+                                        description: The Azure ID of the service. Required.
+                                        type: string
+                                      requestMessage:
+                                        description: A note to whoever approves the connection.
+                                        maxLength: 140
+                                        type: string
+                                    type: object
+                                  type: array
+                              required:
+                              - name
+                              type: object
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - name
+                            x-kubernetes-list-type: map
+                          role:
+                            description: What the subnet holds. `cluster` means both the control plane and nodes.
+                            enum:
+                            - node
+                            - control-plane
+                            - bastion
+                            - cluster
+                            type: string
+                          routeTable:
+                            description: The route table. Made only in a network that the provider owns.
+                            properties:
+                              id:
+                                description: Has no effect.
+                                type: string
+                              name:
+                                description: The table's name. The default depends on the subnet's role. Can be set once.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          securityGroup:
+                            description: The network security group. Made only in a network that the provider owns.
+                            properties:
+                              id:
+                                description: Has no effect.
+                                type: string
+                              name:
+                                description: The group's name. The default depends on the subnet's role. Cannot be changed.
+                                type: string
+                              securityRules:
+                                description: >-
+                                  The rules. On the control-plane subnet the provider adds `allow_ssh` and
+                                  `allow_apiserver`, unless a rule for that port is there. Rules that others add in Azure
+                                  stay.
+                                items:
+                                  description: A rule of a network security group.
+                                  properties:
+                                    action:
+                                      default: Allow
+                                      description: What happens to matching traffic.
+                                      enum:
+                                      - Allow
+                                      - Deny
+                                      type: string
+                                    description:
+                                      description: What the rule is for, in up to 140 characters.
+                                      type: string
+                                    destination:
+                                      description: "The destination to match: an address, a CIDR, a service tag or `*`."
+                                      type: string
+                                    destinationPorts:
+                                      description: The destination port or range to match, or `*`.
+                                      type: string
+                                    direction:
+                                      description: Whether the rule is for arriving or leaving traffic. Defaults to `Inbound`.
+                                      enum:
+                                      - Inbound
+                                      - Outbound
+                                      type: string
+                                    name:
+                                      description: The rule's name, unique in its group.
+                                      type: string
+                                    priority:
+                                      description: From 100 to 4096. Lower numbers are tried first, and the first match decides.
+                                      format: int32
+                                      type: integer
+                                    protocol:
+                                      description: The protocol to match, or `*` for any.
+                                      enum:
+                                      - Tcp
+                                      - Udp
+                                      - Icmp
+                                      - "*"
+                                      type: string
+                                    source:
+                                      description: "The source to match: an address, a CIDR, a service tag or `*`. Excludes `sources`."
+                                      type: string
+                                    sourcePorts:
+                                      description: The source port or range (`1024-65535`) to match, or `*`.
+                                      type: string
+                                    sources:
+                                      description: Several source addresses or CIDRs to match. Excludes `source`.
+                                      items:
+                                        type: string
+                                      type: array
+                                  required:
+                                  - description
+                                  - direction
+                                  - name
+                                  - protocol
+                                  type: object
+                                type: array
+                                x-kubernetes-list-map-keys:
+                                - name
+                                x-kubernetes-list-type: map
+                              tags:
+                                additionalProperties:
+                                  type: string
+                                description: Has no effect; use `additionalTags`.
+                                type: object
+                            required:
+                            - name
+                            type: object
+                          serviceEndpoints:
+                            description: Azure services that the subnet reaches over Azure's backbone.
+                            items:
+                              description: A route to an Azure service over Azure's backbone.
+                              properties:
+                                locations:
+                                  description: >-
+                                    The regions in which the service is reached this way, or `*` for all. At least
+                                    one.
+                                  items:
+                                    type: string
+                                  type: array
+                                service:
+                                  description: The service, such as `Microsoft.Storage`.
+                                  type: string
+                              required:
+                              - locations
+                              - service
+                              type: object
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - service
+                            x-kubernetes-list-type: map
+                        required:
+                        - name
+                        - role
+                        type: object
+                    type: object
+                type: object
+              cloudProviderConfigOverrides:
+                description: >-
+                  Rate limits and back-off for the generated configuration of Azure's cloud
+                  provider. Cannot be changed.
+                properties:
+                  backOffs:
+                    description: How the cloud provider retries calls that failed.
+                    properties:
+                      cloudProviderBackoff:
+                        description: Whether failed calls are retried.
+                        type: boolean
+                      cloudProviderBackoffDuration:
+                        description: The first wait, in seconds.
+                        format: int64
+                        type: integer
+                      cloudProviderBackoffExponent:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: The factor by which each wait grows.
+                        pattern: >-
+                          ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      cloudProviderBackoffJitter:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: The largest random share added to each wait.
+                        pattern: >-
+                          ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      cloudProviderBackoffRetries:
+                        description: How many times.
+                        format: int64
+                        type: integer
+                    type: object
+                  rateLimits:
+                    description: >-
+                      Limits on the cloud provider's calls to Azure. If a name repeats, the last
+                      entry counts.
+                    items:
+                      description: A limit on one kind of call.
+                      properties:
+                        config:
+                          description: The limit.
+                          properties:
+                            cloudProviderRateLimit:
+                              description: Whether the limit is on.
+                              type: boolean
+                            cloudProviderRateLimitBucket:
+                              description: The largest burst of reads.
+                              format: int64
+                              type: integer
+                            cloudProviderRateLimitBucketWrite:
+                              description: The largest burst of writes.
+                              format: int64
+                              type: integer
+                            cloudProviderRateLimitQPS:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              description: Reads per second.
+                              pattern: >-
+                                ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                            cloudProviderRateLimitQPSWrite:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              description: Writes per second.
+                              pattern: >-
+                                ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                          type: object
+                        name:
+                          description: The kind of call. `defaultRateLimit` covers those that have no entry.
+                          enum:
+                          - defaultRateLimit
+                          - routeRateLimit
+                          - subnetsRateLimit
+                          - interfaceRateLimit
+                          - routeTableRateLimit
+                          - loadBalancerRateLimit
+                          - publicIPAddressRateLimit
+                          - securityGroupRateLimit
+                          - virtualMachineRateLimit
+                          - storageAccountRateLimit
+                          - diskRateLimit
+                          - snapshotRateLimit
+                          - virtualMachineScaleSetRateLimit
+                          - virtualMachineSizesRateLimit
+                          - availabilitySetRateLimit
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    type: array
+                type: object
+              controlPlaneEnabled:
+                default: true
+                description: >-
+                  Whether the control plane runs on machines of this cluster. If false, no API
+                  server load balancer is made, and someone else must fill in `controlPlaneEndpoint`.
+                type: boolean
+              controlPlaneEndpoint:
+                description: >-
+                  Where the API server is reached. Filled in by the provider if empty; each part
+                  can be set once.
+                properties:
+                  host:
+                    description: A DNS name or IP address.
+                    maxLength: 512
+                    type: string
+                  port:
+                    description: The TCP port, on which the load balancer listens. 0 means unset.
+                    format: int32
+                    type: integer
+                type: object
+              extendedLocation:
+                description: An edge zone to place the cluster in. Needs the `EdgeZone` feature gate.
+                properties:
+                  name:
+                    description: The name of the edge zone.
+                    type: string
+                  type:
+                    description: The kind of place.
+                    enum:
+                    - EdgeZone
+                    type: string
+                required:
+                - name
+                - type
+                type: object
+              failureDomains:
+                additionalProperties:
+                  description: An availability zone.
+                  properties:
+                    attributes:
+                      additionalProperties:
+                        type: string
+                      description: Free-form notes on the zone. They have no effect.
+                      type: object
+                    controlPlane:
+                      description: Whether control-plane machines may be placed in the zone.
+                      type: boolean
+                  type: object
+                description: "Keeps control-plane machines out of zones: a zone listed here without `controlPlane: true` gets none. Zones that are not listed stay eligible."
+                type: object
+              identityRef:
+                description: The AzureClusterIdentity to sign in with. Required.
+                properties:
+                  apiVersion:
+                    description: The identity's API version. Any version finds the same object.
+                    type: string
+                  fieldPath:
+                    description: Has no effect.
+                    type: string
+                  kind:
+                    description: Must be `AzureClusterIdentity`.
+                    type: string
+                  name:
+                    description: The identity's name.
+                    type: string
+                  namespace:
+                    description: The identity's namespace. Defaults to that of the cluster.
+                    type: string
+                  resourceVersion:
+                    description: Has no effect.
+                    type: string
+                  uid:
+                    description: Has no effect.
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
+              location:
+                description: The Azure region, such as `westeurope`. Cannot be changed.
+                type: string
+              networkSpec:
+                description: The virtual network, subnets and load balancers.
+                properties:
+                  additionalAPIServerLBPorts:
+                    description: >-
+                      More ports for the API server's load balancer to forward to the control-plane
+                      machines.
+                    items:
+                      description: A port that the API server's load balancer forwards.
+                      properties:
+                        name:
+                          description: The name of the load balancing rule.
+                          type: string
+                        port:
+                          description: The TCP port, on both the load balancer and the machines.
+                          format: int32
+                          type: integer
+                      required:
+                      - name
+                      - port
+                      type: object
+                    type: array
+                  apiServerLB:
+                    description: The load balancer in front of the API servers. Defaults to a public one.
+                    properties:
+                      availabilityZones:
+                        description: >-
+                          The zones that serve its addresses. Public addresses default to all zones of
+                          the region. Cannot be changed.
+                        items:
+                          pattern: ^[1-3]$
+                          type: string
+                        maxItems: 3
+                        type: array
+                        x-kubernetes-list-type: set
+                      backendPool:
+                        description: The pool that machines join.
+                        properties:
+                          name:
+                            description: The pool's name. The default is derived from that of the load balancer.
+                            type: string
+                        type: object
+                      frontendIPs:
+                        description: >-
+                          The addresses it answers on. Those of an outbound load balancer are generated
+                          from `frontendIPsCount`.
+                        items:
+                          description: An address of a load balancer.
+                          properties:
+                            name:
+                              description: The frontend's name.
+                              minLength: 1
+                              type: string
+                            privateIP:
+                              description: >-
+                                An address in the control-plane subnet, for an internal load balancer. Cannot
+                                be changed.
+                              type: string
+                            publicIP:
+                              description: A public address, for a public load balancer.
+                              properties:
+                                dnsName:
+                                  description: Its full DNS name. The provider fills in that of the API server.
+                                  type: string
+                                ipTags:
+                                  description: Azure IP tags, such as a routing preference.
+                                  items:
+                                    description: A property of a public address that Azure calls an IP tag.
+                                    properties:
+                                      tag:
+                                        description: Its value, such as `Internet`.
+                                        type: string
+                                      type:
+                                        description: The kind of tag, such as `RoutingPreference`.
+                                        type: string
+                                    required:
+                                    - tag
+                                    - type
+                                    type: object
+                                  type: array
+                                name:
+                                  description: The name of the address in Azure.
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                          required:
+                          - name
+                          type: object
+                        type: array
+                      frontendIPsCount:
+                        description: >-
+                          How many public addresses an outbound load balancer has, up to 16. Defaults to
+                          1.
+                        format: int32
+                        type: integer
+                      id:
+                        description: Has no effect.
+                        type: string
+                      idleTimeoutInMinutes:
+                        description: >-
+                          How long an idle connection is kept, from 4 (the default) to 30 minutes. Can be
+                          set once.
+                        format: int32
+                        type: integer
+                      name:
+                        description: >-
+                          The load balancer's name. The default depends on its purpose and type. Can be
+                          set once.
+                        type: string
+                      sku:
+                        description: Must be `Standard`, the default.
+                        type: string
+                      type:
+                        description: "`Public` (the default) or `Internal`. Outbound load balancers are always public. Can be set once."
+                        type: string
+                    type: object
+                  controlPlaneOutboundLB:
+                    description: >-
+                      The way out for control-plane machines behind an internal load balancer. Cannot
+                      be changed.
+                    properties:
+                      availabilityZones:
+                        description: >-
+                          The zones that serve its addresses. Public addresses default to all zones of
+                          the region. Cannot be changed.
+                        items:
+                          pattern: ^[1-3]$
+                          type: string
+                        maxItems: 3
+                        type: array
+                        x-kubernetes-list-type: set
+                      backendPool:
+                        description: The pool that machines join.
+                        properties:
+                          name:
+                            description: The pool's name. The default is derived from that of the load balancer.
+                            type: string
+                        type: object
+                      frontendIPs:
+                        description: >-
+                          The addresses it answers on. Those of an outbound load balancer are generated
+                          from `frontendIPsCount`.
+                        items:
+                          description: An address of a load balancer.
+                          properties:
+                            name:
+                              description: The frontend's name.
+                              minLength: 1
+                              type: string
+                            privateIP:
+                              description: >-
+                                An address in the control-plane subnet, for an internal load balancer. Cannot
+                                be changed.
+                              type: string
+                            publicIP:
+                              description: A public address, for a public load balancer.
+                              properties:
+                                dnsName:
+                                  description: Its full DNS name. The provider fills in that of the API server.
+                                  type: string
+                                ipTags:
+                                  description: Azure IP tags, such as a routing preference.
+                                  items:
+                                    description: A property of a public address that Azure calls an IP tag.
+                                    properties:
+                                      tag:
+                                        description: Its value, such as `Internet`.
+                                        type: string
+                                      type:
+                                        description: The kind of tag, such as `RoutingPreference`.
+                                        type: string
+                                    required:
+                                    - tag
+                                    - type
+                                    type: object
+                                  type: array
+                                name:
+                                  description: The name of the address in Azure.
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                          required:
+                          - name
+                          type: object
+                        type: array
+                      frontendIPsCount:
+                        description: >-
+                          How many public addresses an outbound load balancer has, up to 16. Defaults to
+                          1.
+                        format: int32
+                        type: integer
+                      id:
+                        description: Has no effect.
+                        type: string
+                      idleTimeoutInMinutes:
+                        description: >-
+                          How long an idle connection is kept, from 4 (the default) to 30 minutes. Can be
+                          set once.
+                        format: int32
+                        type: integer
+                      name:
+                        description: >-
+                          The load balancer's name. The default depends on its purpose and type. Can be
+                          set once.
+                        type: string
+                      sku:
+                        description: Must be `Standard`, the default.
+                        type: string
+                      type:
+                        description: "`Public` (the default) or `Internal`. Outbound load balancers are always public. Can be set once."
+                        type: string
+                    type: object
+                  nodeOutboundLB:
+                    description: >-
+                      The way out for nodes that have no NAT gateway. Added for IPv6 nodes of a
+                      public cluster.
+                    properties:
+                      availabilityZones:
+                        description: >-
+                          The zones that serve its addresses. Public addresses default to all zones of
+                          the region. Cannot be changed.
+                        items:
+                          pattern: ^[1-3]$
+                          type: string
+                        maxItems: 3
+                        type: array
+                        x-kubernetes-list-type: set
+                      backendPool:
+                        description: The pool that machines join.
+                        properties:
+                          name:
+                            description: The pool's name. The default is derived from that of the load balancer.
+                            type: string
+                        type: object
+                      frontendIPs:
+                        description: >-
+                          The addresses it answers on. Those of an outbound load balancer are generated
+                          from `frontendIPsCount`.
+                        items:
+                          description: An address of a load balancer.
+                          properties:
+                            name:
+                              description: The frontend's name.
+                              minLength: 1
+                              type: string
+                            privateIP:
+                              description: >-
+                                An address in the control-plane subnet, for an internal load balancer. Cannot
+                                be changed.
+                              type: string
+                            publicIP:
+                              description: A public address, for a public load balancer.
+                              properties:
+                                dnsName:
+                                  description: Its full DNS name. The provider fills in that of the API server.
+                                  type: string
+                                ipTags:
+                                  description: Azure IP tags, such as a routing preference.
+                                  items:
+                                    description: A property of a public address that Azure calls an IP tag.
+                                    properties:
+                                      tag:
+                                        description: Its value, such as `Internet`.
+                                        type: string
+                                      type:
+                                        description: The kind of tag, such as `RoutingPreference`.
+                                        type: string
+                                    required:
+                                    - tag
+                                    - type
+                                    type: object
+                                  type: array
+                                name:
+                                  description: The name of the address in Azure.
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                          required:
+                          - name
+                          type: object
+                        type: array
+                      frontendIPsCount:
+                        description: >-
+                          How many public addresses an outbound load balancer has, up to 16. Defaults to
+                          1.
+                        format: int32
+                        type: integer
+                      id:
+                        description: Has no effect.
+                        type: string
+                      idleTimeoutInMinutes:
+                        description: >-
+                          How long an idle connection is kept, from 4 (the default) to 30 minutes. Can be
+                          set once.
+                        format: int32
+                        type: integer
+                      name:
+                        description: >-
+                          The load balancer's name. The default depends on its purpose and type. Can be
+                          set once.
+                        type: string
+                      sku:
+                        description: Must be `Standard`, the default.
+                        type: string
+                      type:
+                        description: "`Public` (the default) or `Internal`. Outbound load balancers are always public. Can be set once."
+                        type: string
+                    type: object
+                  privateDNSZone:
+                    description: "Whether an internal API server gets a private DNS zone: `System` (the default) or `None`. Cannot be changed."
+                    enum:
+                    - System
+                    - None
+                    type: string
+                  privateDNSZoneName:
+                    description: >-
+                      The name of the private DNS zone, by default `<cluster name>.capz.io`. Cannot
+                      be changed.
+                    type: string
+                  privateDNSZoneResourceGroup:
+                    description: >-
+                      The existing resource group of the private DNS zone, by default the cluster's.
+                      Needs `privateDNSZoneName`. Cannot be changed.
+                    type: string
+                  subnets:
+                    description: >-
+                      The subnets. A control-plane and a node subnet are added if none fills that
+                      role.
+                    items:
+                      description: A subnet of the cluster's virtual network.
+                      properties:
+                        cidrBlocks:
+                          description: >-
+                            The address ranges. Defaults to `10.0.0.0/16` for the control plane and
+                            `10.<i>.0.0/16` for the i-th node subnet. Cannot be changed in a network that the
+                            provider owns.
+                          items:
+                            type: string
+                          type: array
+                        id:
+                          description: >-
+                            The subnet's Azure ID. Filled in by the provider. Giving it beforehand keeps
+                            the default NAT gateway off the subnet.
+                          type: string
+                        name:
+                          description: The subnet's name. The default depends on the role.
+                          type: string
+                        natGateway:
+                          description: >-
+                            The NAT gateway through which nodes reach the internet. IPv4 node subnets get
+                            one by default.
+                          properties:
+                            id:
+                              description: The gateway's Azure ID. Filled in by the provider.
+                              type: string
+                            ip:
+                              description: The gateway's public address. Its name defaults to `pip-<gateway name>`.
+                              properties:
+                                dnsName:
+                                  description: Its full DNS name. The provider fills in that of the API server.
+                                  type: string
+                                ipTags:
+                                  description: Azure IP tags, such as a routing preference.
+                                  items:
+                                    description: A property of a public address that Azure calls an IP tag.
+                                    properties:
+                                      tag:
+                                        description: Its value, such as `Internet`.
+                                        type: string
+                                      type:
+                                        description: The kind of tag, such as `RoutingPreference`.
+                                        type: string
+                                    required:
+                                    - tag
+                                    - type
+                                    type: object
+                                  type: array
+                                name:
+                                  description: The name of the address in Azure.
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            name:
+                              description: The gateway's name. Can be set once.
+                              type: string
+                            zones:
+                              description: The availability zone to place the gateway in.
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - name
+                          type: object
+                        privateEndpoints:
+                          description: Private endpoints to make in the subnet.
+                          items:
+                            description: An address in the subnet for a service behind Azure Private Link.
+                            properties:
+                              applicationSecurityGroups:
+                                description: The Azure IDs of application security groups for the endpoint to join.
+                                items:
+                                  type: string
+                                type: array
+                              customNetworkInterfaceName:
+                                description: A name for the endpoint's network interface.
+                                type: string
+                              location:
+                                description: The endpoint's region.
+                                type: string
+                              manualApproval:
+                                description: Whether the service's owner must approve the connections.
+                                type: boolean
+                              name:
+                                description: The endpoint's name.
+                                type: string
+                              privateIPAddresses:
+                                description: Fixed addresses for the endpoint, inside the subnet.
+                                items:
+                                  type: string
+                                type: array
+                              privateLinkServiceConnections:
+                                description: The services to connect to. At least one.
+                                items:
+                                  description: A connection from a private endpoint to a service.
+                                  properties:
+                                    groupIDs:
+                                      description: The parts of the service to connect to, such as `blob`.
+                                      items:
+                                        type: string
+                                      type: array
+                                    name:
+                                      description: The connection's name.
+                                      type: string
+                                    privateLinkServiceID:
+                                      description: The Azure ID of the service. Required.
+                                      type: string
+                                    requestMessage:
+                                      description: A note to whoever approves the connection.
+                                      maxLength: 140
+                                      type: string
+                                  type: object
+                                type: array
+                            required:
+                            - name
+                            type: object
+                          type: array
+                          x-kubernetes-list-map-keys:
+                          - name
+                          x-kubernetes-list-type: map
+                        role:
+                          description: What the subnet holds. `cluster` means both the control plane and nodes.
+                          enum:
+                          - node
+                          - control-plane
+                          - bastion
+                          - cluster
+                          type: string
+                        routeTable:
+                          description: The route table. Made only in a network that the provider owns.
+                          properties:
+                            id:
+                              description: Has no effect.
+                              type: string
+                            name:
+                              description: The table's name. The default depends on the subnet's role. Can be set once.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        securityGroup:
+                          description: The network security group. Made only in a network that the provider owns.
+                          properties:
+                            id:
+                              description: Has no effect.
+                              type: string
+                            name:
+                              description: The group's name. The default depends on the subnet's role. Cannot be changed.
+                              type: string
+                            securityRules:
+                              description: >-
+                                The rules. On the control-plane subnet the provider adds `allow_ssh` and
+                                `allow_apiserver`, unless a rule for that port is there. Rules that others add in Azure
+                                stay.
+                              items:
+                                description: A rule of a network security group.
+                                properties:
+                                  action:
+                                    default: Allow
+                                    description: What happens to matching traffic.
+                                    enum:
+                                    - Allow
+                                    - Deny
+                                    type: string
+                                  description:
+                                    description: What the rule is for, in up to 140 characters.
+                                    type: string
+                                  destination:
+                                    description: "The destination to match: an address, a CIDR, a service tag or `*`."
+                                    type: string
+                                  destinationPorts:
+                                    description: The destination port or range to match, or `*`.
+                                    type: string
+                                  direction:
+                                    description: Whether the rule is for arriving or leaving traffic. Defaults to `Inbound`.
+                                    enum:
+                                    - Inbound
+                                    - Outbound
+                                    type: string
+                                  name:
+                                    description: The rule's name, unique in its group.
+                                    type: string
+                                  priority:
+                                    description: From 100 to 4096. Lower numbers are tried first, and the first match decides.
+                                    format: int32
+                                    type: integer
+                                  protocol:
+                                    description: The protocol to match, or `*` for any.
+                                    enum:
+                                    - Tcp
+                                    - Udp
+                                    - Icmp
+                                    - "*"
+                                    type: string
+                                  source:
+                                    description: "The source to match: an address, a CIDR, a service tag or `*`. Excludes `sources`."
+                                    type: string
+                                  sourcePorts:
+                                    description: The source port or range (`1024-65535`) to match, or `*`.
+                                    type: string
+                                  sources:
+                                    description: Several source addresses or CIDRs to match. Excludes `source`.
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - description
+                                - direction
+                                - name
+                                - protocol
+                                type: object
+                              type: array
+                              x-kubernetes-list-map-keys:
+                              - name
+                              x-kubernetes-list-type: map
+                            tags:
+                              additionalProperties:
+                                type: string
+                              description: Has no effect; use `additionalTags`.
+                              type: object
+                          required:
+                          - name
+                          type: object
+                        serviceEndpoints:
+                          description: Azure services that the subnet reaches over Azure's backbone.
+                          items:
+                            description: A route to an Azure service over Azure's backbone.
+                            properties:
+                              locations:
+                                description: >-
+                                  The regions in which the service is reached this way, or `*` for all. At least
+                                  one.
+                                items:
+                                  type: string
+                                type: array
+                              service:
+                                description: The service, such as `Microsoft.Storage`.
+                                type: string
+                            required:
+                            - locations
+                            - service
+                            type: object
+                          type: array
+                          x-kubernetes-list-map-keys:
+                          - service
+                          x-kubernetes-list-type: map
+                      required:
+                      - name
+                      - role
+                      type: object
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  vnet:
+                    description: >-
+                      The virtual network. One that exists without the cluster's ownership tag is
+                      only read.
+                    properties:
+                      cidrBlocks:
+                        description: >-
+                          The address space. Defaults to `10.0.0.0/8`; for a network that is only read,
+                          the provider fills in what Azure reports.
+                        items:
+                          type: string
+                        type: array
+                      id:
+                        description: The network's Azure ID. Filled in by the provider.
+                        type: string
+                      name:
+                        description: The network's name. Defaults to `<name>-vnet`.
+                        type: string
+                      peerings:
+                        description: Networks of the same subscription to peer with, in both directions.
+                        items:
+                          description: A pair of peerings between the cluster's network and another.
+                          properties:
+                            forwardPeeringProperties:
+                              description: Settings of the peering from the cluster's network to the other.
+                              properties:
+                                allowForwardedTraffic:
+                                  description: Whether traffic that did not start in the peer may pass.
+                                  type: boolean
+                                allowGatewayTransit:
+                                  description: Whether the peer may use this network's gateway.
+                                  type: boolean
+                                allowVirtualNetworkAccess:
+                                  description: Whether machines of the two networks can reach each other.
+                                  type: boolean
+                                useRemoteGateways:
+                                  description: Whether this network uses the peer's gateway.
+                                  type: boolean
+                              type: object
+                            remoteVnetName:
+                              description: The name of the other network.
+                              type: string
+                            resourceGroup:
+                              description: The resource group of the other network. Defaults to the cluster's.
+                              type: string
+                            reversePeeringProperties:
+                              description: Settings of the peering from the other network to the cluster's.
+                              properties:
+                                allowForwardedTraffic:
+                                  description: Whether traffic that did not start in the peer may pass.
+                                  type: boolean
+                                allowGatewayTransit:
+                                  description: Whether the peer may use this network's gateway.
+                                  type: boolean
+                                allowVirtualNetworkAccess:
+                                  description: Whether machines of the two networks can reach each other.
+                                  type: boolean
+                                useRemoteGateways:
+                                  description: Whether this network uses the peer's gateway.
+                                  type: boolean
+                              type: object
+                          required:
+                          - remoteVnetName
+                          type: object
+                        type: array
+                      resourceGroup:
+                        description: The network's resource group. Defaults to the cluster's.
+                        type: string
+                      tags:
+                        additionalProperties:
+                          type: string
+                        description: >-
+                          The network's tags in Azure. Filled in by the provider; use `additionalTags` to
+                          add some.
+                        type: object
+                    required:
+                    - name
+                    type: object
+                type: object
+              resourceGroup:
+                description: >-
+                  The cluster's resource group, which is created if missing. Defaults to this
+                  object's name. Cannot be changed.
+                type: string
+              subscriptionID:
+                description: >-
+                  The subscription that holds everything. If empty, the manager's
+                  `AZURE_SUBSCRIPTION_ID` is used. Cannot be changed.
+                type: string
+            required:
+            - location
+            type: object
+          status:
+            description: The observed state of a cluster's infrastructure.
+            properties:
+              conditions:
+                description: The state of the infrastructure, by aspect.
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause and its remedy, for people.
+                      maxLength: 10240
+                      minLength: 1
+                      type: string
+                    observedGeneration:
+                      description: The `metadata.generation` that this condition describes.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The cause, as one CamelCase word that programs can rely on.
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                    severity:
+                      description: "How bad a `False` status is: `Error`, `Warning` or `Info`."
+                      maxLength: 32
+                      type: string
+                    status:
+                      description: "`True`, `False` or `Unknown`."
+                      type: string
+                    type:
+                      description: The aspect, such as `Ready`.
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - status
+                  - type
+                  type: object
+                type: array
+              failureDomains:
+                description: The availability zones that machines can be placed in.
+                items:
+                  description: An availability zone.
+                  properties:
+                    attributes:
+                      additionalProperties:
+                        type: string
+                      description: Free-form notes on the zone. They have no effect.
+                      type: object
+                    controlPlane:
+                      description: Whether control-plane machines may be placed in the zone.
+                      type: boolean
+                    name:
+                      description: The zone's name.
+                      type: string
+                  required:
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              inferredFromReady:
+                description: Present when `initialization` was inferred from `ready`. Holds what is stored.
+                properties:
+                  initialization:
+                    description: The same as `ready`, where Cluster API's v1beta2 contract looks for it.
+                    properties:
+                      provisioned:
+                        description: True once the infrastructure has been complete. It is never taken back.
+                        type: boolean
+                    type: object
+                type: object
+              initialization:
+                description: The same as `ready`, where Cluster API's v1beta2 contract looks for it.
+                properties:
+                  provisioned:
+                    description: True once the infrastructure has been complete. It is never taken back.
+                    type: boolean
+                type: object
+              longRunningOperationStates:
+                description: Left by the Go provider. This one asks Azure instead.
+                items:
+                  description: An Azure operation that the Go provider was waiting for.
+                  properties:
+                    data:
+                      description: A token that only the Azure SDK for Go can resume.
+                      type: string
+                    name:
+                      description: The name of the Azure resource.
+                      type: string
+                    resourceGroup:
+                      description: The resource group of the Azure resource.
+                      type: string
+                    serviceName:
+                      description: The part of the Go provider that began it.
+                      type: string
+                    type:
+                      description: The HTTP method that began the operation.
+                      type: string
+                  type: object
+                type: array
+              ready:
+                description: True once the infrastructure has been complete.
+                type: boolean
+            type: object
+        type: object
+    served: true
+    storage: false
+    subresources:
+      status: {}

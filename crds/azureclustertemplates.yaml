@@ -1,0 +1,755 @@
+# Generated from src/api by `make generate`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    cluster.x-k8s.io/provider: infrastructure-azure
+    cluster.x-k8s.io/v1beta1: v1beta1
+    cluster.x-k8s.io/v1beta2: v1beta1
+  name: azureclustertemplates.infrastructure.cluster.x-k8s.io
+spec:
+  group: infrastructure.cluster.x-k8s.io
+  names:
+    categories:
+    - cluster-api
+    kind: AzureClusterTemplate
+    listKind: AzureClusterTemplateList
+    plural: azureclustertemplates
+    singular: azureclustertemplate
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.template.spec.location
+      name: Location
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: The pattern from which a ClusterClass makes AzureClusters.
+        properties:
+          apiVersion:
+            description: The API group and version of this object.
+            type: string
+          kind:
+            description: The kind of this object.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What the AzureClusters of a class are made from.
+            properties:
+              template:
+                description: The AzureCluster to make.
+                properties:
+                  spec:
+                    description: "The spec of each AzureCluster. Cannot be changed: make a new template instead."
+                    properties:
+                      additionalTags:
+                        additionalProperties:
+                          type: string
+                        description: Tags for each cluster's Azure resources, besides those that mark them as ours.
+                        type: object
+                      azureEnvironment:
+                        description: "The Azure cloud: `AzurePublicCloud` (the default), `AzureChinaCloud` or `AzureUSGovernmentCloud`."
+                        type: string
+                      bastionSpec:
+                        description: A way in to machines that have no public address.
+                        properties:
+                          azureBastion:
+                            description: An Azure Bastion host for each cluster; `{}` asks for one with defaults.
+                            properties:
+                              subnet:
+                                description: The host's own subnet, by default at `10.255.255.224/27`.
+                                properties:
+                                  cidrBlocks:
+                                    description: >-
+                                      The address ranges. Defaults to `10.0.0.0/16` for the control plane and
+                                      `10.<i>.0.0/16` for the i-th node subnet.
+                                    items:
+                                      type: string
+                                    type: array
+                                  name:
+                                    description: The subnet's name.
+                                    type: string
+                                  natGateway:
+                                    description: The NAT gateway through which nodes reach the internet.
+                                    properties:
+                                      name:
+                                        description: The gateway's name.
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                  privateEndpoints:
+                                    description: Private endpoints to make in the subnet.
+                                    items:
+                                      description: An address in the subnet for a service behind Azure Private Link.
+                                      properties:
+                                        applicationSecurityGroups:
+                                          description: The Azure IDs of application security groups for the endpoint to join.
+                                          items:
+                                            type: string
+                                          type: array
+                                        customNetworkInterfaceName:
+                                          description: A name for the endpoint's network interface.
+                                          type: string
+                                        location:
+                                          description: The endpoint's region.
+                                          type: string
+                                        manualApproval:
+                                          description: Whether the service's owner must approve the connections.
+                                          type: boolean
+                                        name:
+                                          description: The endpoint's name.
+                                          type: string
+                                        privateIPAddresses:
+                                          description: Fixed addresses for the endpoint, inside the subnet.
+                                          items:
+                                            type: string
+                                          type: array
+                                        privateLinkServiceConnections:
+                                          description: The services to connect to. At least one.
+                                          items:
+                                            description: A connection from a private endpoint to a service.
+                                            properties:
+                                              groupIDs:
+                                                description: The parts of the service to connect to, such as `blob`.
+                                                items:
+                                                  type: string
+                                                type: array
+                                              name:
+                                                description: The connection's name.
+                                                type: string
+                                              privateLinkServiceID:
+                                                description: The Azure ID of the service. Required.
+                                                type: string
+                                              requestMessage:
+                                                description: A note to whoever approves the connection.
+                                                maxLength: 140
+                                                type: string
+                                            type: object
+                                          type: array
+                                      required:
+                                      - name
+                                      type: object
+                                    type: array
+                                    x-kubernetes-list-map-keys:
+                                    - name
+                                    x-kubernetes-list-type: map
+                                  role:
+                                    description: What the subnet holds. `cluster` means both the control plane and nodes.
+                                    enum:
+                                    - node
+                                    - control-plane
+                                    - bastion
+                                    - cluster
+                                    type: string
+                                  securityGroup:
+                                    description: The network security group.
+                                    properties:
+                                      securityRules:
+                                        description: The rules.
+                                        items:
+                                          description: A rule of a network security group.
+                                          properties:
+                                            action:
+                                              default: Allow
+                                              description: What happens to matching traffic.
+                                              enum:
+                                              - Allow
+                                              - Deny
+                                              type: string
+                                            description:
+                                              description: What the rule is for, in up to 140 characters.
+                                              type: string
+                                            destination:
+                                              description: "The destination to match: an address, a CIDR, a service tag or `*`."
+                                              type: string
+                                            destinationPorts:
+                                              description: The destination port or range to match, or `*`.
+                                              type: string
+                                            direction:
+                                              description: Whether the rule is for arriving or leaving traffic. Defaults to `Inbound`.
+                                              enum:
+                                              - Inbound
+                                              - Outbound
+                                              type: string
+                                            name:
+                                              description: The rule's name, unique in its group.
+                                              type: string
+                                            priority:
+                                              description: From 100 to 4096. Lower numbers are tried first, and the first match decides.
+                                              format: int32
+                                              type: integer
+                                            protocol:
+                                              description: The protocol to match, or `*` for any.
+                                              enum:
+                                              - Tcp
+                                              - Udp
+                                              - Icmp
+                                              - "*"
+                                              type: string
+                                            source:
+                                              description: "The source to match: an address, a CIDR, a service tag or `*`. Excludes `sources`."
+                                              type: string
+                                            sourcePorts:
+                                              description: The source port or range (`1024-65535`) to match, or `*`.
+                                              type: string
+                                            sources:
+                                              description: Several source addresses or CIDRs to match. Excludes `source`.
+                                              items:
+                                                type: string
+                                              type: array
+                                          required:
+                                          - description
+                                          - direction
+                                          - name
+                                          - protocol
+                                          type: object
+                                        type: array
+                                        x-kubernetes-list-map-keys:
+                                        - name
+                                        x-kubernetes-list-type: map
+                                      tags:
+                                        additionalProperties:
+                                          type: string
+                                        description: Has no effect; use `additionalTags`.
+                                        type: object
+                                    type: object
+                                  serviceEndpoints:
+                                    description: Azure services that the subnet reaches over Azure's backbone.
+                                    items:
+                                      description: A route to an Azure service over Azure's backbone.
+                                      properties:
+                                        locations:
+                                          description: >-
+                                            The regions in which the service is reached this way, or `*` for all. At least
+                                            one.
+                                          items:
+                                            type: string
+                                          type: array
+                                        service:
+                                          description: The service, such as `Microsoft.Storage`.
+                                          type: string
+                                      required:
+                                      - locations
+                                      - service
+                                      type: object
+                                    type: array
+                                    x-kubernetes-list-map-keys:
+                                    - service
+                                    x-kubernetes-list-type: map
+                                required:
+                                - name
+                                - role
+                                type: object
+                            type: object
+                        type: object
+                      cloudProviderConfigOverrides:
+                        description: >-
+                          Rate limits and back-off for the generated configuration of Azure's cloud
+                          provider.
+                        properties:
+                          backOffs:
+                            description: How the cloud provider retries calls that failed.
+                            properties:
+                              cloudProviderBackoff:
+                                description: Whether failed calls are retried.
+                                type: boolean
+                              cloudProviderBackoffDuration:
+                                description: The first wait, in seconds.
+                                format: int64
+                                type: integer
+                              cloudProviderBackoffExponent:
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                description: The factor by which each wait grows.
+                                pattern: >-
+                                  ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                x-kubernetes-int-or-string: true
+                              cloudProviderBackoffJitter:
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                description: The largest random share added to each wait.
+                                pattern: >-
+                                  ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                x-kubernetes-int-or-string: true
+                              cloudProviderBackoffRetries:
+                                description: How many times.
+                                format: int64
+                                type: integer
+                            type: object
+                          rateLimits:
+                            description: >-
+                              Limits on the cloud provider's calls to Azure. If a name repeats, the last
+                              entry counts.
+                            items:
+                              description: A limit on one kind of call.
+                              properties:
+                                config:
+                                  description: The limit.
+                                  properties:
+                                    cloudProviderRateLimit:
+                                      description: Whether the limit is on.
+                                      type: boolean
+                                    cloudProviderRateLimitBucket:
+                                      description: The largest burst of reads.
+                                      format: int64
+                                      type: integer
+                                    cloudProviderRateLimitBucketWrite:
+                                      description: The largest burst of writes.
+                                      format: int64
+                                      type: integer
+                                    cloudProviderRateLimitQPS:
+                                      anyOf:
+                                      - type: integer
+                                      - type: string
+                                      description: Reads per second.
+                                      pattern: >-
+                                        ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                      x-kubernetes-int-or-string: true
+                                    cloudProviderRateLimitQPSWrite:
+                                      anyOf:
+                                      - type: integer
+                                      - type: string
+                                      description: Writes per second.
+                                      pattern: >-
+                                        ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                      x-kubernetes-int-or-string: true
+                                  type: object
+                                name:
+                                  description: The kind of call. `defaultRateLimit` covers those that have no entry.
+                                  enum:
+                                  - defaultRateLimit
+                                  - routeRateLimit
+                                  - subnetsRateLimit
+                                  - interfaceRateLimit
+                                  - routeTableRateLimit
+                                  - loadBalancerRateLimit
+                                  - publicIPAddressRateLimit
+                                  - securityGroupRateLimit
+                                  - virtualMachineRateLimit
+                                  - storageAccountRateLimit
+                                  - diskRateLimit
+                                  - snapshotRateLimit
+                                  - virtualMachineScaleSetRateLimit
+                                  - virtualMachineSizesRateLimit
+                                  - availabilitySetRateLimit
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            type: array
+                        type: object
+                      extendedLocation:
+                        description: An edge zone to place the clusters in. Needs the `EdgeZone` feature gate.
+                        properties:
+                          name:
+                            description: The name of the edge zone.
+                            type: string
+                          type:
+                            description: The kind of place.
+                            enum:
+                            - EdgeZone
+                            type: string
+                        required:
+                        - name
+                        - type
+                        type: object
+                      failureDomains:
+                        additionalProperties:
+                          description: An availability zone.
+                          properties:
+                            attributes:
+                              additionalProperties:
+                                type: string
+                              description: Free-form notes on the zone. They have no effect.
+                              type: object
+                            controlPlane:
+                              description: Whether control-plane machines may be placed in the zone.
+                              type: boolean
+                          type: object
+                        description: "Keeps control-plane machines out of zones: a zone listed here without `controlPlane: true` gets none. Zones that are not listed stay eligible."
+                        type: object
+                      identityRef:
+                        description: The AzureClusterIdentity to sign in with.
+                        properties:
+                          apiVersion:
+                            description: The identity's API version. Any version finds the same object.
+                            type: string
+                          fieldPath:
+                            description: Has no effect.
+                            type: string
+                          kind:
+                            description: Must be `AzureClusterIdentity`.
+                            type: string
+                          name:
+                            description: The identity's name.
+                            type: string
+                          namespace:
+                            description: The identity's namespace. Defaults to that of the cluster.
+                            type: string
+                          resourceVersion:
+                            description: Has no effect.
+                            type: string
+                          uid:
+                            description: Has no effect.
+                            type: string
+                        type: object
+                        x-kubernetes-map-type: atomic
+                      location:
+                        description: The Azure region, such as `westeurope`.
+                        type: string
+                      networkSpec:
+                        description: The virtual network, subnets and load balancers.
+                        properties:
+                          additionalAPIServerLBPorts:
+                            description: >-
+                              More ports for the API server's load balancer to forward to the control-plane
+                              machines.
+                            items:
+                              description: A port that the API server's load balancer forwards.
+                              properties:
+                                name:
+                                  description: The name of the load balancing rule.
+                                  type: string
+                                port:
+                                  description: The TCP port, on both the load balancer and the machines.
+                                  format: int32
+                                  type: integer
+                              required:
+                              - name
+                              - port
+                              type: object
+                            type: array
+                          apiServerLB:
+                            description: The load balancer in front of the API servers. Defaults to a public one.
+                            properties:
+                              idleTimeoutInMinutes:
+                                description: How long an idle connection is kept, from 4 (the default) to 30 minutes.
+                                format: int32
+                                type: integer
+                              sku:
+                                description: Must be `Standard`, the default.
+                                type: string
+                              type:
+                                description: "`Public` (the default) or `Internal`. Outbound load balancers are always public."
+                                type: string
+                            type: object
+                          controlPlaneOutboundLB:
+                            description: The way out for control-plane machines behind an internal load balancer.
+                            properties:
+                              idleTimeoutInMinutes:
+                                description: How long an idle connection is kept, from 4 (the default) to 30 minutes.
+                                format: int32
+                                type: integer
+                              sku:
+                                description: Must be `Standard`, the default.
+                                type: string
+                              type:
+                                description: "`Public` (the default) or `Internal`. Outbound load balancers are always public."
+                                type: string
+                            type: object
+                          nodeOutboundLB:
+                            description: >-
+                              The way out for nodes that have no NAT gateway. Added for IPv6 nodes of a
+                              public cluster.
+                            properties:
+                              idleTimeoutInMinutes:
+                                description: How long an idle connection is kept, from 4 (the default) to 30 minutes.
+                                format: int32
+                                type: integer
+                              sku:
+                                description: Must be `Standard`, the default.
+                                type: string
+                              type:
+                                description: "`Public` (the default) or `Internal`. Outbound load balancers are always public."
+                                type: string
+                            type: object
+                          privateDNSZoneName:
+                            description: >-
+                              The name of an internal API server's private DNS zone, by default `<cluster
+                              name>.capz.io`.
+                            type: string
+                          privateDNSZoneResourceGroup:
+                            description: >-
+                              The existing resource group of the private DNS zone, by default each cluster's
+                              own. Needs `privateDNSZoneName`.
+                            type: string
+                          subnets:
+                            description: >-
+                              The subnets. A control-plane and a node subnet are added if none fills that
+                              role.
+                            items:
+                              description: The shared part of a subnet.
+                              properties:
+                                cidrBlocks:
+                                  description: >-
+                                    The address ranges. Defaults to `10.0.0.0/16` for the control plane and
+                                    `10.<i>.0.0/16` for the i-th node subnet.
+                                  items:
+                                    type: string
+                                  type: array
+                                name:
+                                  description: The subnet's name.
+                                  type: string
+                                natGateway:
+                                  description: The NAT gateway through which nodes reach the internet.
+                                  properties:
+                                    name:
+                                      description: The gateway's name.
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                privateEndpoints:
+                                  description: Private endpoints to make in the subnet.
+                                  items:
+                                    description: An address in the subnet for a service behind Azure Private Link.
+                                    properties:
+                                      applicationSecurityGroups:
+                                        description: The Azure IDs of application security groups for the endpoint to join.
+                                        items:
+                                          type: string
+                                        type: array
+                                      customNetworkInterfaceName:
+                                        description: A name for the endpoint's network interface.
+                                        type: string
+                                      location:
+                                        description: The endpoint's region.
+                                        type: string
+                                      manualApproval:
+                                        description: Whether the service's owner must approve the connections.
+                                        type: boolean
+                                      name:
+                                        description: The endpoint's name.
+                                        type: string
+                                      privateIPAddresses:
+                                        description: Fixed addresses for the endpoint, inside the subnet.
+                                        items:
+                                          type: string
+                                        type: array
+                                      privateLinkServiceConnections:
+                                        description: The services to connect to. At least one.
+                                        items:
+                                          description: A connection from a private endpoint to a service.
+                                          properties:
+                                            groupIDs:
+                                              description: The parts of the service to connect to, such as `blob`.
+                                              items:
+                                                type: string
+                                              type: array
+                                            name:
+                                              description: The connection's name.
+                                              type: string
+                                            privateLinkServiceID:
+                                              description: The Azure ID of the service. Required.
+                                              type: string
+                                            requestMessage:
+                                              description: A note to whoever approves the connection.
+                                              maxLength: 140
+                                              type: string
+                                          type: object
+                                        type: array
+                                    required:
+                                    - name
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-map-keys:
+                                  - name
+                                  x-kubernetes-list-type: map
+                                role:
+                                  description: What the subnet holds. `cluster` means both the control plane and nodes.
+                                  enum:
+                                  - node
+                                  - control-plane
+                                  - bastion
+                                  - cluster
+                                  type: string
+                                securityGroup:
+                                  description: The network security group.
+                                  properties:
+                                    securityRules:
+                                      description: The rules.
+                                      items:
+                                        description: A rule of a network security group.
+                                        properties:
+                                          action:
+                                            default: Allow
+                                            description: What happens to matching traffic.
+                                            enum:
+                                            - Allow
+                                            - Deny
+                                            type: string
+                                          description:
+                                            description: What the rule is for, in up to 140 characters.
+                                            type: string
+                                          destination:
+                                            description: "The destination to match: an address, a CIDR, a service tag or `*`."
+                                            type: string
+                                          destinationPorts:
+                                            description: The destination port or range to match, or `*`.
+                                            type: string
+                                          direction:
+                                            description: Whether the rule is for arriving or leaving traffic. Defaults to `Inbound`.
+                                            enum:
+                                            - Inbound
+                                            - Outbound
+                                            type: string
+                                          name:
+                                            description: The rule's name, unique in its group.
+                                            type: string
+                                          priority:
+                                            description: From 100 to 4096. Lower numbers are tried first, and the first match decides.
+                                            format: int32
+                                            type: integer
+                                          protocol:
+                                            description: The protocol to match, or `*` for any.
+                                            enum:
+                                            - Tcp
+                                            - Udp
+                                            - Icmp
+                                            - "*"
+                                            type: string
+                                          source:
+                                            description: "The source to match: an address, a CIDR, a service tag or `*`. Excludes `sources`."
+                                            type: string
+                                          sourcePorts:
+                                            description: The source port or range (`1024-65535`) to match, or `*`.
+                                            type: string
+                                          sources:
+                                            description: Several source addresses or CIDRs to match. Excludes `source`.
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - description
+                                        - direction
+                                        - name
+                                        - protocol
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-map-keys:
+                                      - name
+                                      x-kubernetes-list-type: map
+                                    tags:
+                                      additionalProperties:
+                                        type: string
+                                      description: Has no effect; use `additionalTags`.
+                                      type: object
+                                  type: object
+                                serviceEndpoints:
+                                  description: Azure services that the subnet reaches over Azure's backbone.
+                                  items:
+                                    description: A route to an Azure service over Azure's backbone.
+                                    properties:
+                                      locations:
+                                        description: >-
+                                          The regions in which the service is reached this way, or `*` for all. At least
+                                          one.
+                                        items:
+                                          type: string
+                                        type: array
+                                      service:
+                                        description: The service, such as `Microsoft.Storage`.
+                                        type: string
+                                    required:
+                                    - locations
+                                    - service
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-map-keys:
+                                  - service
+                                  x-kubernetes-list-type: map
+                              required:
+                              - name
+                              - role
+                              type: object
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - name
+                            x-kubernetes-list-type: map
+                          vnet:
+                            description: The virtual network.
+                            properties:
+                              cidrBlocks:
+                                description: The address space. Defaults to `10.0.0.0/8`.
+                                items:
+                                  type: string
+                                type: array
+                              peerings:
+                                description: Networks of the same subscription to peer with, in both directions.
+                                items:
+                                  description: A pair of peerings between the cluster's network and another.
+                                  properties:
+                                    forwardPeeringProperties:
+                                      description: Settings of the peering from the cluster's network to the other.
+                                      properties:
+                                        allowForwardedTraffic:
+                                          description: Whether traffic that did not start in the peer may pass.
+                                          type: boolean
+                                        allowGatewayTransit:
+                                          description: Whether the peer may use this network's gateway.
+                                          type: boolean
+                                        allowVirtualNetworkAccess:
+                                          description: Whether machines of the two networks can reach each other.
+                                          type: boolean
+                                        useRemoteGateways:
+                                          description: Whether this network uses the peer's gateway.
+                                          type: boolean
+                                      type: object
+                                    remoteVnetName:
+                                      description: The name of the other network.
+                                      type: string
+                                    resourceGroup:
+                                      description: The resource group of the other network. Defaults to the cluster's.
+                                      type: string
+                                    reversePeeringProperties:
+                                      description: Settings of the peering from the other network to the cluster's.
+                                      properties:
+                                        allowForwardedTraffic:
+                                          description: Whether traffic that did not start in the peer may pass.
+                                          type: boolean
+                                        allowGatewayTransit:
+                                          description: Whether the peer may use this network's gateway.
+                                          type: boolean
+                                        allowVirtualNetworkAccess:
+                                          description: Whether machines of the two networks can reach each other.
+                                          type: boolean
+                                        useRemoteGateways:
+                                          description: Whether this network uses the peer's gateway.
+                                          type: boolean
+                                      type: object
+                                  required:
+                                  - remoteVnetName
+                                  type: object
+                                type: array
+                              tags:
+                                additionalProperties:
+                                  type: string
+                                description: Has no effect; use `additionalTags`.
+                                type: object
+                            type: object
+                        type: object
+                      subscriptionID:
+                        description: >-
+                          The subscription that holds everything. If empty, the manager's
+                          `AZURE_SUBSCRIPTION_ID` is used.
+                        type: string
+                    required:
+                    - location
+                    type: object
+                required:
+                - spec
+                type: object
+            required:
+            - template
+            type: object
+        type: object
+    served: true
+    storage: true

@@ -1,0 +1,9 @@
+# Generated from src/api by `make generate`. Do not edit.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - azureclusteridentities.yaml
+  - azureclusters.yaml
+  - azureclustertemplates.yaml
+  - azuremachines.yaml
+  - azuremachinetemplates.yaml

@@ -1,0 +1,201 @@
+//! The shapes of strings, each with the words that tell a user what is expected.
+
+use std::fmt;
+use std::net::IpAddr;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::Field;
+use crate::api::{Tags, parse_cidr};
+
+/// A set of strings. Its `Display` completes "must be".
+pub(in crate::api) enum Format {
+    Text(&'static str, fn(&str) -> bool),
+    /// The Azure ID of a resource of this type.
+    IdOf(&'static str),
+}
+
+impl Format {
+    pub fn accepts(&self, text: &str) -> bool {
+        match self {
+            Self::Text(_, accepts) => accepts(text),
+            Self::IdOf(wanted) => type_of(text).is_some_and(|it| it.eq_ignore_ascii_case(wanted)),
+        }
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Text(expected, _) => formatter.write_str(expected),
+            Self::IdOf(type_) => write!(formatter, "the Azure ID of a {type_} resource"),
+        }
+    }
+}
+
+/// A format given by a regular expression that must match the whole string.
+macro_rules! pattern {
+    ($expected:literal, $regex:literal) => {
+        Format::Text($expected, |text| {
+            static REGEX: LazyLock<Regex> = LazyLock::new(|| {
+                Regex::new(concat!("^(?:", $regex, ")$")).expect("the pattern is a constant")
+            });
+            REGEX.is_match(text)
+        })
+    };
+}
+
+// What CAPZ demands.
+
+pub const CLUSTER_NAME: Format = pattern!(
+    "2 to 44 lower-case letters, digits and inner hyphens",
+    "[a-z0-9][a-z0-9-]{0,42}[a-z0-9]"
+);
+pub const SIMPLE_NAME: Format = pattern!(
+    "made of letters, digits, '_', '.' and '-'",
+    "[A-Za-z0-9_.-]+"
+);
+pub const GROUP_NAME: Format = pattern!(
+    "made of letters, digits, '_', '.', '-' and parentheses",
+    "[A-Za-z0-9_.()-]+"
+);
+pub const SERVICE: Format = pattern!(
+    "a service such as Microsoft.Storage",
+    r"Microsoft\.[A-Za-z]{1,42}[A-Za-z0-9]{0,42}"
+);
+pub const SERVICE_LOCATION: Format = pattern!(
+    "a region such as eastus2, or *",
+    r"[a-z]{1,42}[0-9]{0,5}|\*"
+);
+pub const LINKED_SERVICE_ID: Format = pattern!(
+    "the Azure ID of a resource",
+    "(?is).*subscriptions/.+/resourceGroups/.+/providers/.+/.+/.+"
+);
+pub const CIDR: Format = Format::Text("a CIDR such as 10.0.0.0/16", |it| parse_cidr(it).is_some());
+pub const IP: Format = Format::Text("an IP address", |it| it.parse::<IpAddr>().is_ok());
+pub const UUID: Format = Format::Text("a UUID", |it| uuid::Uuid::try_parse(it).is_ok());
+pub const DNS_NAME: Format = Format::Text("a DNS name", is_dns_name);
+pub const AZURE_ID: Format =
+    Format::Text("an Azure ID, starting with /subscriptions/", is_azure_id);
+
+// What Azure and Kubernetes demand, and CAPZ left to them.
+
+pub const RESOURCE_NAME: Format = pattern!(
+    "up to 80 letters, digits, '_', '.' and '-', with neither '.' nor '-' at an end",
+    "[A-Za-z0-9](?:[A-Za-z0-9_.-]{0,78}[A-Za-z0-9_])?"
+);
+pub const REGION: Format = pattern!(
+    "a region's name, such as westeurope",
+    "[A-Za-z][A-Za-z0-9]*"
+);
+pub const IP_TAG: Format = pattern!("a value such as Internet", "[A-Za-z0-9/_.-]+");
+pub const ZONE: Format = pattern!("an availability zone: 1, 2 or 3", "[1-3]");
+pub const VM_SIZE: Format = pattern!("a size such as Standard_D2s_v3", "[A-Za-z]+_[A-Za-z0-9_-]+");
+pub const IMAGE_VERSION: Format = pattern!(
+    "three numbers joined by dots, or latest",
+    r"[0-9]+\.[0-9]+\.[0-9]+|(?i:latest)"
+);
+pub const EXTENSION_VERSION: Format = pattern!("two numbers joined by a dot", r"[0-9]+\.[0-9]+");
+pub const ADDRESSES: Format = Format::Text("an address, a CIDR, a service tag or *", |text| {
+    const TAG: Format = pattern!("a service tag", r"[A-Za-z][A-Za-z0-9_.-]*|\*");
+    [TAG, IP, CIDR].iter().any(|format| format.accepts(text))
+});
+pub const PORTS: Format = Format::Text("a port, a range such as 80-90, or *", |text| {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    text == "*" || matches!((first.parse::<u16>(), last.parse()), (Ok(a), Ok(b)) if a <= b)
+});
+pub const HOST: Format = Format::Text("a DNS name or IP address", |it| {
+    is_dns_name(it) || IP.accepts(it)
+});
+pub const TENANT: Format = Format::Text("a UUID or a domain name", |text| {
+    UUID.accepts(text) || text.contains('.') && is_dns_name(text)
+});
+pub const ABSOLUTE_PATH: Format = Format::Text("an absolute path", |it| it.starts_with('/'));
+pub const NAMESPACE: Format =
+    pattern!("a namespace's name", "[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?");
+pub const OBJECT_NAME: Format = pattern!(
+    "a Kubernetes object's name",
+    "[a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?"
+);
+pub const LABEL_KEY: Format = pattern!(
+    "a label key",
+    "(?:[a-z0-9.-]{1,253}/)?[A-Za-z0-9](?:[A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?"
+);
+pub const LABEL_VALUE: Format = pattern!(
+    "a label value",
+    "[A-Za-z0-9](?:[A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?"
+);
+const TAG_KEY: Format = pattern!(
+    "a tag name of up to 512 characters, without <>%&\\?/",
+    r"[^<>%&\\?/]{1,512}"
+);
+
+/// Warns of tags that Azure would refuse.
+pub fn check_tags(tags: &Tags, at: &Field) {
+    for (key, value) in tags {
+        at.entry(key).lenient().must_be(key, &TAG_KEY);
+        if value.chars().count() > 256 {
+            at.entry(key)
+                .warn("is longer than the 256 characters that Azure allows");
+        }
+    }
+}
+
+fn is_dns_name(text: &str) -> bool {
+    const LABELS: Format = pattern!(
+        "DNS labels",
+        r"[A-Za-z0-9_][A-Za-z0-9_-]{0,62}(?:\.[A-Za-z0-9_][A-Za-z0-9_-]{0,62})*[._]?"
+    );
+    LABELS.accepts(text) && text.replace('.', "").len() <= 255 && !IP.accepts(text)
+}
+
+/// The segments of an ID. As in a Node's provider ID, `azure://` may come first.
+fn segments(id: &str) -> Option<Vec<&str>> {
+    let path = id
+        .strip_prefix("azure://")
+        .unwrap_or(id)
+        .strip_prefix('/')?;
+    Some(
+        path.split('/')
+            .filter(|segment| !segment.is_empty())
+            .collect(),
+    )
+}
+
+/// As loose as the parser of Azure's Go SDK, which is all that CAPZ asks of most IDs.
+fn is_azure_id(id: &str) -> bool {
+    let Some(segments) = segments(id) else {
+        return false;
+    };
+    let is = |segment: &str, word: &str| segment.eq_ignore_ascii_case(word);
+    match segments.as_slice() {
+        [root, _, ..] if !is(root, "subscriptions") && !is(root, "providers") => false,
+        [_, _, last] => !is(last, "resourceGroups"),
+        [_, _, group, _, rest @ ..] if is(group, "resourceGroups") => match rest {
+            [] => true,
+            [_] => false,
+            [first, rest @ ..] => !is(first, "providers") || rest.len() >= 3,
+        },
+        segments => segments.len() >= 2,
+    }
+}
+
+/// The type in an ID, such as `Microsoft.Network/virtualNetworks/subnets`.
+fn type_of(id: &str) -> Option<String> {
+    let segments = segments(id).filter(|_| is_azure_id(id))?;
+    let (pairs, []) = segments.as_chunks::<2>() else {
+        return None;
+    };
+    let provider = pairs
+        .iter()
+        .rposition(|[key, _]| key.eq_ignore_ascii_case("providers"))?;
+    let ([_, namespace], types) = pairs.get(provider..)?.split_first()?;
+    Some(
+        types
+            .iter()
+            .fold((*namespace).to_owned(), |all, [type_, _]| {
+                format!("{all}/{type_}")
+            }),
+    )
+}

@@ -1,0 +1,217 @@
+//! What the API server does with a CRD's structural schema, for the keywords that ours use.
+//!
+//! A general JSON Schema validator would not do: it neither prunes nor defaults, knows no list
+//! types, and spells paths differently.
+
+use std::collections::HashSet;
+
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
+    CustomResourceDefinition, JSONSchemaProps, JSONSchemaPropsOrArray, JSONSchemaPropsOrBool,
+};
+use regex::Regex;
+use serde_json::{Map, Value};
+
+use super::{Cause, Field, Report};
+
+/// The schema of one version of a kind.
+#[derive(Clone, Debug)]
+pub struct Schema {
+    root: JSONSchemaProps,
+}
+
+impl Schema {
+    /// Finds the schema of `kind` at `version`.
+    pub fn of(crds: &[CustomResourceDefinition], kind: &str, version: &str) -> Option<Self> {
+        let crd = crds.iter().find(|crd| crd.spec.names.kind == kind)?;
+        let version = crd.spec.versions.iter().find(|it| it.name == version)?;
+        let mut root = version.schema.as_ref()?.open_api_v3_schema.clone()?;
+        // The API server has its own rules for metadata.
+        let metadata = root.properties.as_mut()?.get_mut("metadata")?;
+        metadata.x_kubernetes_preserve_unknown_fields = Some(true);
+        Some(Self { root })
+    }
+
+    /// Drops unknown fields, warning of each, and nulls; then applies the schema's defaults.
+    pub fn decode(&self, object: &mut Value) -> Report {
+        Report::gather(|root| decode(&self.root, object, root))
+    }
+
+    /// Checks a decoded object.
+    pub fn validate(&self, object: &Value) -> Report {
+        Report::gather(|root| validate(&self.root, object, root))
+    }
+
+    /// Gives missing required strings and integers their empty value.
+    pub(super) fn fill_required(&self, object: &mut Value) {
+        visit(&self.root, object, &|schema, value| {
+            let Value::Object(fields) = value else { return };
+            for name in schema.required.iter().flatten() {
+                let empty = match child(schema, name).and_then(|it| it.type_.as_deref()) {
+                    Some("string") => Value::from(""),
+                    Some("integer") => Value::from(0),
+                    _ => continue,
+                };
+                fields.entry(name).or_insert(empty);
+            }
+        });
+    }
+
+    /// Makes a string of a quantity such as `0.04`. The schema takes no fractions, but CAPZ's
+    /// webhook mended them before the schema saw them.
+    pub(super) fn quote_fractions(&self, object: &mut Value) {
+        visit(&self.root, object, &|schema, value| {
+            if schema.x_kubernetes_int_or_string == Some(true) && value.is_f64() {
+                *value = value.to_string().into();
+            }
+        });
+    }
+}
+
+fn child<'a>(schema: &'a JSONSchemaProps, name: &str) -> Option<&'a JSONSchemaProps> {
+    match &schema.additional_properties {
+        Some(JSONSchemaPropsOrBool::Schema(values)) => Some(values),
+        _ => schema.properties.as_ref()?.get(name),
+    }
+}
+
+fn item(schema: &JSONSchemaProps) -> Option<&JSONSchemaProps> {
+    match &schema.items {
+        Some(JSONSchemaPropsOrArray::Schema(item)) => Some(item),
+        _ => None,
+    }
+}
+
+fn visit(schema: &JSONSchemaProps, value: &mut Value, act: &impl Fn(&JSONSchemaProps, &mut Value)) {
+    act(schema, value);
+    match (value, item(schema)) {
+        (Value::Object(fields), _) => {
+            for (name, value) in fields {
+                if let Some(schema) = child(schema, name) {
+                    visit(schema, value, act);
+                }
+            }
+        }
+        (Value::Array(items), Some(schema)) => {
+            items.iter_mut().for_each(|value| visit(schema, value, act));
+        }
+        _ => {}
+    }
+}
+
+fn decode(schema: &JSONSchemaProps, value: &mut Value, at: &Field) {
+    match (value, item(schema)) {
+        _ if schema.x_kubernetes_preserve_unknown_fields == Some(true) => {}
+        (Value::Object(fields), _) => {
+            fields.retain(|name, value| {
+                let known = child(schema, name).is_some();
+                if !known {
+                    at.field(name).warn("is not a known field, and is dropped");
+                }
+                known && !value.is_null()
+            });
+            for (name, schema) in schema.properties.iter().flatten() {
+                if let Some(default) = &schema.default {
+                    fields.entry(name).or_insert_with(|| default.0.clone());
+                }
+            }
+            for (name, value) in fields {
+                if let Some(schema) = child(schema, name) {
+                    decode(schema, value, &at.field(name));
+                }
+            }
+        }
+        (Value::Array(items), Some(schema)) => {
+            for (index, value) in items.iter_mut().enumerate() {
+                decode(schema, value, &at.entry(index));
+            }
+        }
+        _ => {}
+    }
+}
+
+fn validate(schema: &JSONSchemaProps, value: &Value, at: &Field) {
+    let either = schema.x_kubernetes_int_or_string == Some(true);
+    let type_ = schema.type_.as_deref().unwrap_or("integer or string");
+    match value {
+        Value::Object(fields) if type_ == "object" => validate_object(schema, fields, at),
+        Value::Array(items) if type_ == "array" => validate_array(schema, items, at),
+        Value::String(text) if type_ == "string" || either => validate_string(schema, text, at),
+        Value::Bool(_) if type_ == "boolean" => {}
+        Value::Number(number) if (type_ == "integer" || either) && number.is_i64() => {
+            if let (Some(number), Some("int32")) = (number.as_i64(), schema.format.as_deref()) {
+                at.within(number, i32::MIN.into()..=i32::MAX.into());
+            }
+        }
+        _ => at.refuse(Cause::Invalid, format!("must be of type {type_}")),
+    }
+}
+
+fn validate_object(schema: &JSONSchemaProps, fields: &Map<String, Value>, at: &Field) {
+    for name in schema
+        .required
+        .iter()
+        .flatten()
+        .filter(|name| !fields.contains_key(*name))
+    {
+        at.field(name).required("is required");
+    }
+    for (name, value) in fields {
+        if let Some(schema) = child(schema, name) {
+            validate(schema, value, &at.field(name));
+        }
+    }
+}
+
+fn validate_array(schema: &JSONSchemaProps, items: &[Value], at: &Field) {
+    if let Some(most) = schema.max_items.filter(|most| exceeds(items.len(), *most)) {
+        at.refuse(Cause::Invalid, format!("must have at most {most} items"));
+    }
+    let key_name = schema.x_kubernetes_list_map_keys.iter().flatten().next();
+    let mut seen = HashSet::new();
+    for (index, value) in items.iter().enumerate() {
+        let at = at.entry(index);
+        if let Some(schema) = item(schema) {
+            validate(schema, value, &at);
+        }
+        let (at, key) = match (schema.x_kubernetes_list_type.as_deref(), key_name) {
+            (Some("set"), _) => (at, Some(value)),
+            (Some("map"), Some(name)) => (at.field(name), value.get(name)),
+            _ => continue,
+        };
+        if let Some(key) = key.and_then(Value::as_str) {
+            at.unique(key, &mut seen);
+        }
+    }
+}
+
+fn validate_string(schema: &JSONSchemaProps, text: &str, at: &Field) {
+    if let Some(values) = &schema.enum_ {
+        let values: Vec<_> = values.iter().filter_map(|value| value.0.as_str()).collect();
+        at.one_of(text, &values);
+    }
+    let length = text.chars().count();
+    if let Some(most) = schema.max_length.filter(|most| exceeds(length, *most)) {
+        at.refuse(
+            Cause::Invalid,
+            format!("must have at most {most} characters"),
+        );
+    }
+    if let Some(least) = schema
+        .min_length
+        .filter(|least| !exceeds(length, least - 1))
+    {
+        at.refuse(
+            Cause::Invalid,
+            format!("must have {least} or more characters"),
+        );
+    }
+    if let Some(pattern) = &schema.pattern
+        && !Regex::new(pattern).is_ok_and(|regex| regex.is_match(text))
+    {
+        at.invalid(text, format_args!("of the form {pattern}"));
+    }
+}
+
+fn exceeds(count: usize, limit: i64) -> bool {
+    !i64::try_from(count).is_ok_and(|count| count <= limit)
+}

@@ -1,0 +1,297 @@
+//! The defaults of AzureCluster and its template.
+//!
+//! They name Azure resources and are stored, so they are CAPZ's to the letter, oddities included.
+
+use super::{
+    AzureBastion, AzureCluster, AzureClusterSpec, ClusterTemplateSpec, FrontendIp, LoadBalancer,
+    LoadBalancerTemplate, NetworkSpec, PublicIp, SecurityRule, Subnet, SubnetRole,
+};
+use crate::api::FeatureGates;
+use crate::api::wire::or_default;
+
+const ENVIRONMENT: &str = "AzurePublicCloud";
+const VNET_CIDR: &str = "10.0.0.0/8";
+const BASTION_CIDR: &str = "10.255.255.224/27";
+const INTERNAL_API_IP: &str = "10.0.0.100";
+const IDLE_TIMEOUT_MINUTES: i32 = 4;
+
+/// The most outbound frontends we generate. An object with many more would not fit into etcd.
+pub(super) const MOST_GENERATED_FRONTENDS: i32 = 10_000;
+
+impl AzureCluster {
+    /// Fills in every default. Calling it again changes nothing.
+    pub fn apply_defaults(&mut self, gates: &FeatureGates) {
+        let name = self.metadata.name.as_deref().unwrap_or_default();
+        // An added node subnet gets its NAT address only on the second pass, as it does in CAPZ.
+        self.spec.default_once(name, gates);
+        self.spec.default_once(name, gates);
+    }
+}
+
+impl AzureClusterSpec {
+    /// The defaults of one admission, for an AzureCluster called `name`.
+    pub(super) fn default_once(&mut self, name: &str, gates: &FeatureGates) {
+        or_default(&mut self.resource_group, name);
+        or_default(&mut self.azure_environment, ENVIRONMENT);
+        if let Some(bastion) = &mut self.bastion_spec.azure_bastion {
+            default_bastion(bastion, name);
+        }
+
+        let network = &mut self.network_spec;
+        or_default(&mut network.vnet.name, format!("{name}-vnet"));
+        or_default(&mut network.vnet.resource_group, &self.resource_group);
+        or_default(&mut network.vnet.cidr_blocks, [VNET_CIDR.into()]);
+        for peering in &mut network.vnet.peerings {
+            or_default(&mut peering.resource_group, &self.resource_group);
+        }
+        default_subnets(network, name, self.control_plane_enabled);
+
+        if self.control_plane_enabled {
+            let api = network.api_server_lb.get_or_insert_default();
+            default_api_lb(api, name, gates);
+            if !api.is_internal() && network.worker_subnets().any(Subnet::is_ipv6) {
+                // NAT gateways carry no IPv6.
+                network.node_outbound_lb.get_or_insert_default();
+            }
+            if let Some(lb) = &mut network.control_plane_outbound_lb {
+                or_default(&mut lb.name, format!("{name}-outbound-lb"));
+                // The pool keeps this name under a load balancer of any other.
+                or_default(
+                    &mut lb.backend_pool.name,
+                    format!("{name}-outbound-lb-outboundBackendPool"),
+                );
+                default_outbound_lb(lb, &format!("pip-{name}-controlplane-outbound"));
+            }
+        } else {
+            network.api_server_lb = None;
+        }
+        if let Some(lb) = &mut network.node_outbound_lb {
+            or_default(&mut lb.name, name);
+            or_default(
+                &mut lb.backend_pool.name,
+                format!("{}-outboundBackendPool", lb.name),
+            );
+            default_outbound_lb(lb, &format!("pip-{name}-node-outbound"));
+        }
+    }
+}
+
+fn default_bastion(bastion: &mut AzureBastion, name: &str) {
+    or_default(&mut bastion.name, format!("{name}-azure-bastion"));
+    or_default(
+        &mut bastion.public_ip.name,
+        format!("{name}-azure-bastion-pip"),
+    );
+    or_default(&mut bastion.subnet.name, "AzureBastionSubnet");
+    or_default(&mut bastion.subnet.cidr_blocks, [BASTION_CIDR.into()]);
+}
+
+fn default_subnets(network: &mut NetworkSpec, name: &str, control_plane: bool) {
+    if control_plane && network.control_plane_subnet().is_none() {
+        network.subnets.push(Subnet {
+            role: SubnetRole::ControlPlane,
+            ..Subnet::default()
+        });
+    }
+    let mut nodes = 0;
+    for subnet in &mut network.subnets {
+        match subnet.role {
+            SubnetRole::Cluster => {
+                default_subnet(subnet, name, "", 0);
+                if subnet.id.is_empty() {
+                    or_default(&mut subnet.nat_gateway.name, format!("{name}-natgw"));
+                }
+            }
+            SubnetRole::ControlPlane if control_plane => {
+                default_subnet(subnet, &format!("{name}-controlplane"), "", 0);
+            }
+            SubnetRole::Node => {
+                nodes += 1;
+                default_subnet(subnet, &format!("{name}-node"), &format!("-{nodes}"), nodes);
+                if wants_nat(subnet) {
+                    or_default(
+                        &mut subnet.nat_gateway.name,
+                        format!("{name}-node-natgw-{nodes}"),
+                    );
+                }
+            }
+            SubnetRole::ControlPlane | SubnetRole::Bastion => {}
+        }
+        if wants_nat(subnet) {
+            let gateway = &mut subnet.nat_gateway;
+            or_default(&mut gateway.ip.name, format!("pip-{}", gateway.name));
+        }
+    }
+    if network.worker_subnets().next().is_none() {
+        let mut subnet = Subnet {
+            role: SubnetRole::Node,
+            ..Subnet::default()
+        };
+        default_subnet(&mut subnet, &format!("{name}-node"), "", 1);
+        subnet.nat_gateway.name = format!("{name}-node-natgw");
+        network.subnets.push(subnet);
+    }
+
+    // The control plane reaches pods through the routes that the cloud provider puts in this table.
+    let table = network
+        .worker_subnets()
+        .next()
+        .map(|subnet| subnet.route_table.name.clone());
+    let subnet = network
+        .subnets
+        .iter_mut()
+        .find(|subnet| subnet.role == SubnetRole::ControlPlane);
+    if let (true, Some(subnet), Some(table)) = (control_plane, subnet, table) {
+        or_default(&mut subnet.route_table.name, table);
+    }
+}
+
+fn default_subnet(subnet: &mut Subnet, stem: &str, suffix: &str, range: usize) {
+    or_default(&mut subnet.name, format!("{stem}-subnet{suffix}"));
+    or_default(&mut subnet.security_group.name, format!("{stem}-nsg"));
+    if subnet.role.holds_workers() {
+        or_default(&mut subnet.route_table.name, format!("{stem}-routetable"));
+    }
+    default_range_and_rules(
+        &mut subnet.cidr_blocks,
+        range,
+        &mut subnet.security_group.security_rules,
+    );
+}
+
+fn default_range_and_rules(cidrs: &mut Vec<String>, range: usize, rules: &mut [SecurityRule]) {
+    or_default(cidrs, [format!("10.{range}.0.0/16")]);
+    for rule in rules {
+        rule.direction.get_or_insert_default();
+    }
+}
+
+/// A subnet that comes with an ID exists already, and has its own way out.
+fn wants_nat(subnet: &Subnet) -> bool {
+    subnet.role.holds_workers() && subnet.id.is_empty() && !subnet.is_ipv6()
+}
+
+fn default_api_lb(lb: &mut LoadBalancer, name: &str, gates: &FeatureGates) {
+    or_default(&mut lb.type_, LoadBalancer::PUBLIC);
+    or_default(&mut lb.sku, LoadBalancer::STANDARD);
+    lb.idle_timeout_in_minutes
+        .get_or_insert(IDLE_TIMEOUT_MINUTES);
+    // An unknown type is refused. Defaulting the rest keeps that the only complaint.
+    if lb.is_internal() {
+        or_default(&mut lb.name, format!("{name}-internal-lb"));
+        or_default(
+            &mut lb.frontend_ips,
+            [private_frontend(format!("{}-frontEnd", lb.name))],
+        );
+    } else {
+        or_default(&mut lb.name, format!("{name}-public-lb"));
+        let frontend = public_frontend(
+            format!("{}-frontEnd", lb.name),
+            format!("pip-{name}-apiserver"),
+        );
+        or_default(&mut lb.frontend_ips, [frontend]);
+        if gates.api_server_ilb {
+            let name = format!("{}-frontEnd-internal-ip", lb.name);
+            match lb
+                .frontend_ips
+                .iter_mut()
+                .find(|frontend| !frontend.private_ip.is_empty())
+            {
+                Some(frontend) => or_default(&mut frontend.name, name),
+                None => lb.frontend_ips.push(private_frontend(name)),
+            }
+        }
+    }
+    or_default(
+        &mut lb.backend_pool.name,
+        format!("{}-backendPool", lb.name),
+    );
+}
+
+fn default_outbound_lb(lb: &mut LoadBalancer, ip_stem: &str) {
+    lb.type_ = LoadBalancer::PUBLIC.into();
+    lb.sku = LoadBalancer::STANDARD.into();
+    lb.idle_timeout_in_minutes
+        .get_or_insert(IDLE_TIMEOUT_MINUTES);
+    let count = *lb.frontend_ips_count.get_or_insert(1);
+    let frontend = |suffix: &str| {
+        public_frontend(
+            format!("{}-frontEnd{suffix}", lb.name),
+            format!("{ip_stem}{suffix}"),
+        )
+    };
+    lb.frontend_ips = match count {
+        1 => vec![frontend("")],
+        2..=MOST_GENERATED_FRONTENDS => (1..=count).map(|k| frontend(&format!("-{k}"))).collect(),
+        _ => Vec::new(),
+    };
+}
+
+fn public_frontend(name: String, ip_name: String) -> FrontendIp {
+    let public_ip = Some(PublicIp {
+        name: ip_name,
+        ..PublicIp::default()
+    });
+    FrontendIp {
+        name,
+        public_ip,
+        ..FrontendIp::default()
+    }
+}
+
+fn private_frontend(name: String) -> FrontendIp {
+    FrontendIp {
+        name,
+        private_ip: INTERNAL_API_IP.into(),
+        public_ip: None,
+    }
+}
+
+impl ClusterTemplateSpec {
+    /// The defaults that need no cluster's name. A missing subnet is not among them: its name is
+    /// its key in the list, so each AzureCluster adds its own.
+    pub(super) fn apply_defaults(&mut self) {
+        or_default(&mut self.azure_environment, ENVIRONMENT);
+        if let Some(bastion) = &mut self.bastion_spec.azure_bastion {
+            or_default(&mut bastion.subnet.cidr_blocks, [BASTION_CIDR.into()]);
+        }
+        let network = &mut self.network_spec;
+        or_default(&mut network.vnet.cidr_blocks, [VNET_CIDR.into()]);
+        let mut nodes = 0;
+        for subnet in &mut network.subnets {
+            let range = match subnet.role {
+                SubnetRole::Bastion => continue,
+                SubnetRole::ControlPlane | SubnetRole::Cluster => 0,
+                SubnetRole::Node => {
+                    nodes += 1;
+                    nodes
+                }
+            };
+            let rules = &mut subnet.security_group.security_rules;
+            default_range_and_rules(&mut subnet.cidr_blocks, range, rules);
+        }
+
+        let api = &mut network.api_server_lb;
+        or_default(&mut api.type_, LoadBalancer::PUBLIC);
+        or_default(&mut api.sku, LoadBalancer::STANDARD);
+        api.idle_timeout_in_minutes
+            .get_or_insert(IDLE_TIMEOUT_MINUTES);
+        let mut subnets = network.subnets.iter().map(Subnet::from);
+        if api.type_ != LoadBalancer::INTERNAL
+            && subnets.any(|subnet| subnet.role.holds_workers() && subnet.is_ipv6())
+        {
+            network.node_outbound_lb.get_or_insert_default();
+        }
+        let outbound = [
+            &mut network.node_outbound_lb,
+            &mut network.control_plane_outbound_lb,
+        ];
+        for lb in outbound.into_iter().flatten() {
+            *lb = LoadBalancerTemplate {
+                type_: LoadBalancer::PUBLIC.into(),
+                sku: LoadBalancer::STANDARD.into(),
+                idle_timeout_in_minutes: lb.idle_timeout_in_minutes.or(Some(IDLE_TIMEOUT_MINUTES)),
+            };
+        }
+    }
+}

@@ -1,0 +1,235 @@
+//! The rules of AzureCluster and its template.
+//!
+//! What CAPZ refused is refused. What it let through although it cannot work is a warning.
+
+mod load_balancer;
+mod network;
+mod security;
+mod template;
+mod update;
+
+use super::{
+    AzureBastion, AzureClusterSpec, BastionSku, CloudProviderConfigOverrides, IdentityRef,
+};
+use super::{Subnet, SubnetRole};
+use crate::api::admission::formats::{self, check_tags};
+use crate::api::admission::{Field, Request, Rules};
+use crate::api::{FeatureGates, GROUP, Quantity};
+
+impl Rules for AzureClusterSpec {
+    fn set_defaults(&mut self, request: &Request) {
+        self.default_once(request.name(), &request.gates);
+    }
+
+    fn note_discarded(&self, defaulted: &Self, old: Option<&Self>, spec: &Field) {
+        load_balancer::note_discarded(self, defaulted, old, &spec.field("networkSpec"));
+    }
+
+    fn review(&self, old: Option<&Self>, request: &Request, root: &Field) {
+        root.field("metadata.name")
+            .must_be(request.name(), &formats::CLUSTER_NAME);
+        if self.network_spec.vnet.name == "-vnet" {
+            root.field("metadata.generateName").warn(
+                "comes too late for the default names of Azure resources; give metadata.name",
+            );
+        }
+        let spec = root.field("spec");
+        if self.identity_ref.is_none() {
+            spec.field("identityRef")
+                .required("is required, and must name an AzureClusterIdentity");
+        }
+        check_shared(self, &request.gates, &spec);
+
+        let vnet = &self.network_spec.vnet;
+        // Only the vnet's group is checked by CAPZ, but by default that is this one.
+        spec.field("resourceGroup")
+            .lenient_if(
+                vnet.resource_group != self.resource_group || vnet.resource_group.is_empty(),
+            )
+            .must_be(&self.resource_group, &formats::GROUP_NAME);
+        let endpoint = &self.control_plane_endpoint;
+        spec.field("controlPlaneEndpoint.host")
+            .should_be(&endpoint.host, &formats::HOST);
+        spec.field("controlPlaneEndpoint.port")
+            .lenient()
+            .within(endpoint.port, 0..=65535);
+
+        let observed = old.is_some_and(|old| update::records_foreign_ranges(old, self, request));
+        let network = spec.field("networkSpec");
+        network::check(self, observed, &network);
+        load_balancer::check(self, &request.gates, observed, &network);
+        if let Some(old) = old {
+            update::check(old, self, request, &spec);
+        }
+    }
+}
+
+/// The rules outside `networkSpec` that a template has too.
+fn check_shared(spec: &AzureClusterSpec, gates: &FeatureGates, at: &Field) {
+    at.field("location")
+        .lenient()
+        .must_be(&spec.location, &formats::REGION);
+    at.field("subscriptionID")
+        .should_be(&spec.subscription_id, &formats::UUID);
+    at.field("azureEnvironment").lenient().one_of(
+        &spec.azure_environment,
+        &[
+            "AzurePublicCloud",
+            "AzureChinaCloud",
+            "AzureUSGovernmentCloud",
+        ],
+    );
+    check_tags(&spec.additional_tags, &at.field("additionalTags"));
+    if let Some(identity) = &spec.identity_ref {
+        check_identity_ref(identity, &at.field("identityRef"));
+    }
+    if let Some(location) = &spec.extended_location {
+        let at = at.field("extendedLocation");
+        if !gates.edge_zone {
+            at.forbid("needs the EdgeZone feature gate");
+        }
+        at.field("name")
+            .lenient()
+            .must_be(&location.name, &formats::SIMPLE_NAME);
+    }
+    for (zone, domain) in &spec.failure_domains {
+        let at = at.field("failureDomains").entry(zone);
+        at.lenient().must_be(zone, &formats::ZONE);
+        at.field("attributes")
+            .no_effect(&domain.attributes, "only controlPlane is read");
+    }
+    if let Some(bastion) = &spec.bastion_spec.azure_bastion {
+        check_bastion(bastion, spec, &at.field("bastionSpec.azureBastion"));
+    }
+    if let Some(overrides) = &spec.cloud_provider_config_overrides {
+        check_overrides(
+            overrides,
+            &at.field("cloudProviderConfigOverrides").lenient(),
+        );
+    }
+}
+
+fn check_identity_ref(identity: &IdentityRef, at: &Field) {
+    at.field("kind")
+        .one_of(&identity.kind, &["AzureClusterIdentity"]);
+    at.field("name")
+        .lenient()
+        .must_be(&identity.name, &formats::OBJECT_NAME);
+    at.field("namespace")
+        .should_be(&identity.namespace, &formats::NAMESPACE);
+    let why = "the identity is found by its name and namespace";
+    if identity.api_version.split('/').next() != Some(GROUP) {
+        at.field("apiVersion").no_effect(&identity.api_version, why);
+    }
+    at.field("fieldPath").no_effect(&identity.field_path, why);
+    at.field("resourceVersion")
+        .no_effect(&identity.resource_version, why);
+    at.field("uid").no_effect(&identity.uid, why);
+}
+
+fn check_bastion(bastion: &AzureBastion, spec: &AzureClusterSpec, at: &Field) {
+    if bastion.enable_tunneling && bastion.sku != BastionSku::Standard {
+        at.field("sku")
+            .invalid(&bastion.sku.to_string(), "Standard for enableTunneling");
+    }
+    at.field("name")
+        .should_be(&bastion.name, &formats::RESOURCE_NAME);
+    load_balancer::check_public_ip(&bastion.public_ip, &at.field("publicIP"));
+
+    let (subnet, at) = (&bastion.subnet, at.field("subnet").lenient());
+    if !subnet.name.is_empty() {
+        at.field("name")
+            .one_of(&subnet.name, &["AzureBastionSubnet"]);
+    }
+    if subnet.role != SubnetRole::Bastion {
+        at.field("role")
+            .warn("has no effect: this subnet holds only the bastion host");
+    }
+    at.field("natGateway")
+        .no_effect(&subnet.nat_gateway, "a bastion host has its own address");
+    network::check_subnet(
+        subnet,
+        &network::ranges(&spec.network_spec.vnet.cidr_blocks),
+        false,
+        &at,
+    );
+    network::check_endpoints(subnet, false, &at);
+}
+
+fn check_overrides(overrides: &CloudProviderConfigOverrides, at: &Field) {
+    let not_negative =
+        |at: &Field, integers: [(&str, i64); 2], quantities: [(&str, &Option<Quantity>); 2]| {
+            let quantities = quantities.map(|(name, quantity)| {
+                (
+                    name,
+                    quantity
+                        .as_ref()
+                        .and_then(Quantity::to_f64)
+                        .is_some_and(|it| it < 0.0),
+                )
+            });
+            let all = integers
+                .map(|(name, value)| (name, value < 0))
+                .into_iter()
+                .chain(quantities);
+            all.filter(|(_, negative)| *negative)
+                .for_each(|(name, _)| at.field(name).warn("is negative"));
+        };
+    let mut names = Default::default();
+    for (at, limit) in at.each("rateLimits", &overrides.rate_limits) {
+        at.field("name").unique(limit.name.to_string(), &mut names);
+        let config = &limit.config;
+        not_negative(
+            &at.field("config"),
+            [
+                (
+                    "cloudProviderRateLimitBucket",
+                    config.cloud_provider_rate_limit_bucket,
+                ),
+                (
+                    "cloudProviderRateLimitBucketWrite",
+                    config.cloud_provider_rate_limit_bucket_write,
+                ),
+            ],
+            [
+                (
+                    "cloudProviderRateLimitQPS",
+                    &config.cloud_provider_rate_limit_qps,
+                ),
+                (
+                    "cloudProviderRateLimitQPSWrite",
+                    &config.cloud_provider_rate_limit_qps_write,
+                ),
+            ],
+        );
+    }
+    let back_offs = &overrides.back_offs;
+    not_negative(
+        &at.field("backOffs"),
+        [
+            (
+                "cloudProviderBackoffRetries",
+                back_offs.cloud_provider_backoff_retries,
+            ),
+            (
+                "cloudProviderBackoffDuration",
+                back_offs.cloud_provider_backoff_duration,
+            ),
+        ],
+        [
+            (
+                "cloudProviderBackoffExponent",
+                &back_offs.cloud_provider_backoff_exponent,
+            ),
+            (
+                "cloudProviderBackoffJitter",
+                &back_offs.cloud_provider_backoff_jitter,
+            ),
+        ],
+    );
+}
+
+/// CAPZ checks the node outbound load balancer only where it is the one way out.
+fn has_ipv6_workers(spec: &AzureClusterSpec) -> bool {
+    spec.network_spec.worker_subnets().any(Subnet::is_ipv6)
+}

@@ -1,0 +1,176 @@
+//! What may change in a stored AzureCluster.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::has_ipv6_workers;
+use crate::api::admission::{Field, Request};
+use crate::api::{AzureClusterSpec, LoadBalancer, NetworkSpec, Vnet};
+
+const FROZEN: &str = "cannot be changed";
+
+pub(super) fn check(old: &AzureClusterSpec, new: &AzureClusterSpec, request: &Request, at: &Field) {
+    // Defaults newer than the stored object fill some of these in; that is not a change.
+    let mut settled = old.clone();
+    settled.default_once(request.name(), &request.gates);
+
+    at.field("resourceGroup")
+        .frozen(&settled.resource_group, &new.resource_group, FROZEN);
+    at.field("subscriptionID")
+        .frozen(&old.subscription_id, &new.subscription_id, FROZEN);
+    at.field("location")
+        .frozen(&old.location, &new.location, FROZEN);
+    at.field("azureEnvironment")
+        .frozen(&settled.azure_environment, &new.azure_environment, FROZEN);
+    at.field("cloudProviderConfigOverrides").frozen(
+        &old.cloud_provider_config_overrides,
+        &new.cloud_provider_config_overrides,
+        FROZEN,
+    );
+    let (was, is) = (&old.control_plane_endpoint, &new.control_plane_endpoint);
+    at.field("controlPlaneEndpoint.host")
+        .set_once(&was.host, &is.host);
+    at.field("controlPlaneEndpoint.port")
+        .set_once(&was.port, &is.port);
+    at.field("bastionSpec.azureBastion").set_once(
+        &settled.bastion_spec.azure_bastion,
+        &new.bastion_spec.azure_bastion,
+    );
+    if is_built(old) && old.extended_location != new.extended_location {
+        at.field("extendedLocation")
+            .warn("has no effect on the resources that exist");
+    }
+
+    let at = at.field("networkSpec");
+    let (was, is) = (&old.network_spec, &new.network_spec);
+    at.field("privateDNSZone")
+        .frozen(&was.private_dns_zone, &is.private_dns_zone, FROZEN);
+    at.field("privateDNSZoneName").frozen(
+        &was.private_dns_zone_name,
+        &is.private_dns_zone_name,
+        FROZEN,
+    );
+    at.field("privateDNSZoneResourceGroup").frozen(
+        &was.private_dns_zone_resource_group,
+        &is.private_dns_zone_resource_group,
+        FROZEN,
+    );
+    at.field("controlPlaneOutboundLB").frozen(
+        &settled.network_spec.control_plane_outbound_lb,
+        &is.control_plane_outbound_lb,
+        FROZEN,
+    );
+    if is_built(old) {
+        let why = "cannot be changed once the network exists: machines cannot move to another";
+        at.field("vnet.name")
+            .frozen(&was.vnet.name, &is.vnet.name, why);
+        at.field("vnet.resourceGroup").frozen(
+            &settled.network_spec.vnet.resource_group,
+            &is.vnet.resource_group,
+            why,
+        );
+    }
+    check_subnets(was, is, is_owned(&was.vnet, request), &at);
+    if let (Some(was), Some(is)) = (&was.api_server_lb, &is.api_server_lb) {
+        check_api_lb(was, is, &at.field("apiServerLB"));
+    }
+    if let (Some(was), Some(is)) = (&settled.network_spec.node_outbound_lb, &is.node_outbound_lb) {
+        let at = at.field("nodeOutboundLB");
+        check_zones(was, is, &at);
+        if has_ipv6_workers(new) {
+            at.field("id").frozen(&was.id, &is.id, FROZEN);
+            at.field("name").frozen(&was.name, &is.name, FROZEN);
+            at.field("idleTimeoutInMinutes").frozen(
+                &was.idle_timeout_in_minutes,
+                &is.idle_timeout_in_minutes,
+                FROZEN,
+            );
+        }
+    }
+}
+
+/// Whether the update changes the ranges of a network that exists and is not ours, as the
+/// controller does when it records what Azure reports.
+pub(super) fn records_foreign_ranges(
+    old: &AzureClusterSpec,
+    new: &AzureClusterSpec,
+    request: &Request,
+) -> bool {
+    let (was, is) = (&old.network_spec, &new.network_spec);
+    let subnets = was.subnets.iter().zip(&is.subnets);
+    let changed = was.vnet.cidr_blocks != is.vnet.cidr_blocks || { subnets }
+        .any(|(was, is)| was.name == is.name && was.cidr_blocks != is.cidr_blocks);
+    changed && is_built(new) && !is_owned(&is.vnet, request)
+}
+
+/// The controller records the network's ID once it has found or made it.
+fn is_built(spec: &AzureClusterSpec) -> bool {
+    !spec.network_spec.vnet.id.is_empty()
+}
+
+/// The tag has the Cluster's name, which under a ClusterClass is not the AzureCluster's.
+fn is_owned(vnet: &Vnet, request: &Request) -> bool {
+    let cluster = request.text("/metadata/labels/cluster.x-k8s.io~1cluster-name");
+    [cluster, Some(request.name())]
+        .into_iter()
+        .flatten()
+        .any(|name| {
+            let tag = format!("sigs.k8s.io_cluster-api-provider-azure_cluster_{name}");
+            vnet.tags.get(&tag).is_some_and(|value| value == "owned")
+        })
+}
+
+fn check_subnets(old: &NetworkSpec, new: &NetworkSpec, owned: bool, at: &Field) {
+    let stored: HashMap<_, _> = old
+        .subnets
+        .iter()
+        .map(|subnet| (&subnet.name, subnet))
+        .collect();
+    for (at, is) in at.each("subnets", &new.subnets) {
+        let Some(was) = stored.get(&is.name) else {
+            continue;
+        };
+        at.field("securityGroup.name").frozen(
+            &was.security_group.name,
+            &is.security_group.name,
+            FROZEN,
+        );
+        at.field("routeTable.name")
+            .set_once(&was.route_table.name, &is.route_table.name);
+        at.field("natGateway.name")
+            .set_once(&was.nat_gateway.name, &is.nat_gateway.name);
+        if owned {
+            let why = "cannot be changed in a network that the provider owns";
+            at.field("cidrBlocks")
+                .frozen(&was.cidr_blocks, &is.cidr_blocks, why);
+        }
+    }
+}
+
+fn check_api_lb(old: &LoadBalancer, new: &LoadBalancer, at: &Field) {
+    at.field("name").set_once(&old.name, &new.name);
+    at.field("sku").set_once(&old.sku, &new.sku);
+    at.field("type").set_once(&old.type_, &new.type_);
+    at.field("idleTimeoutInMinutes")
+        .set_once(&old.idle_timeout_in_minutes, &new.idle_timeout_in_minutes);
+    check_zones(old, new, at);
+
+    let was = old
+        .frontend_ips
+        .iter()
+        .find(|frontend| !frontend.private_ip.is_empty());
+    let frontends = at.each("frontendIPs", &new.frontend_ips);
+    let is = frontends
+        .iter()
+        .find(|(_, frontend)| !frontend.private_ip.is_empty());
+    if let (Some(was), Some((at, is))) = (was, is) {
+        at.field("privateIP")
+            .set_once(&was.private_ip, &is.private_ip);
+    }
+}
+
+fn check_zones(old: &LoadBalancer, new: &LoadBalancer, at: &Field) {
+    let [old, new] = [old, new].map(|lb| lb.availability_zones.iter().collect::<BTreeSet<_>>());
+    if old != new {
+        at.field("availabilityZones").forbid(FROZEN);
+    }
+}

@@ -1,0 +1,132 @@
+//! The defaults of AzureMachine and its template.
+//!
+//! A template gets exactly CAPZ's defaults, which are fewer than a machine's: under a
+//! ClusterClass any other would make it differ from the stored one, and so replace its machines.
+
+use std::collections::HashSet;
+use std::mem;
+
+use super::{
+    AzureMachine, AzureMachineSpec, AzureMachineTemplate, CachingType, EvictionPolicy, ManagedDisk,
+    NetworkInterface, VmIdentity,
+};
+use crate::api::admission::{Entropy, EntropyError};
+use crate::api::wire::or_default;
+
+/// The end of the ID of the Contributor role's definition.
+const CONTRIBUTOR: &str =
+    "providers/Microsoft.Authorization/roleDefinitions/b24988ac-6180-42a0-ab88-20f7382dd24c";
+
+impl AzureMachine {
+    /// Fills in every default that is not random. Calling it again changes nothing.
+    ///
+    /// The SSH key and the role assignment's name are generated once, at admission. The role's
+    /// scope and definition, and the subnet, depend on the cluster and are the controller's.
+    pub fn apply_defaults(&mut self) {
+        self.spec.default_machine();
+    }
+}
+
+impl AzureMachineTemplate {
+    /// Fills in every default that is not random. Calling it again changes nothing.
+    pub fn apply_defaults(&mut self) {
+        self.spec.template.spec.default_template();
+    }
+}
+
+impl AzureMachineSpec {
+    pub(super) fn default_template(&mut self) {
+        let taken: HashSet<_> = self.data_disks.iter().filter_map(|disk| disk.lun).collect();
+        let mut free = (0..i32::MAX).filter(|lun| !taken.contains(lun));
+        for disk in &mut self.data_disks {
+            disk.lun = disk.lun.or_else(|| free.next());
+            let ultra = disk
+                .managed_disk
+                .as_ref()
+                .is_some_and(ManagedDisk::is_ultra);
+            disk.caching_type.get_or_insert(if ultra {
+                CachingType::None
+            } else {
+                CachingType::ReadWrite
+            });
+        }
+
+        if self.network_interfaces.is_empty() {
+            self.network_interfaces.push(NetworkInterface {
+                subnet_name: mem::take(&mut self.subnet_name),
+                accelerated_networking: self.accelerated_networking.take(),
+                ..NetworkInterface::default()
+            });
+        }
+        // With both the old fields and the list, a create is refused.
+        if self.subnet_name.is_empty() && self.accelerated_networking.is_none() {
+            for interface in &mut self.network_interfaces {
+                or_default(&mut interface.private_ip_configs, 1);
+            }
+        }
+    }
+
+    pub(super) fn default_machine(&mut self) {
+        self.default_template();
+        if self.identity == VmIdentity::SystemAssigned {
+            let role = self.system_assigned_identity_role.get_or_insert_default();
+            if role.name.is_empty() {
+                role.name = mem::take(&mut self.role_assignment_name);
+            }
+        }
+        if let Some(spot) = &mut self.spot_vm_options {
+            // Azure cannot deallocate a machine whose disk lives on the host.
+            let ephemeral = self.os_disk.diff_disk_settings.is_some();
+            let policy = if ephemeral {
+                EvictionPolicy::Delete
+            } else {
+                EvictionPolicy::Deallocate
+            };
+            spot.eviction_policy.get_or_insert(policy);
+        }
+        self.diagnostics
+            .get_or_insert_default()
+            .boot
+            .get_or_insert_default();
+    }
+
+    pub(super) fn generate_key(&mut self, entropy: &dyn Entropy) -> Result<(), EntropyError> {
+        if self.ssh_public_key.is_empty() {
+            self.ssh_public_key = entropy.ssh_public_key()?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn generate_role_name(&mut self, entropy: &dyn Entropy) {
+        if let (VmIdentity::SystemAssigned, Some(role)) =
+            (self.identity, &mut self.system_assigned_identity_role)
+        {
+            or_default(&mut role.name, entropy.uuid().to_string());
+        }
+    }
+
+    /// Keeps the role's generated name, and the scope and definition that CAPZ used to fill in.
+    pub(super) fn keep_role(&mut self, old: &Self) {
+        let Some(stored) = &old.system_assigned_identity_role else {
+            return;
+        };
+        if self.identity != VmIdentity::SystemAssigned {
+            return;
+        }
+        let role = self.system_assigned_identity_role.get_or_insert_default();
+        if self.role_assignment_name.is_empty() {
+            or_default(&mut role.name, &stored.name);
+        }
+        if below_subscription(&stored.scope) == Some("") {
+            or_default(&mut role.scope, &stored.scope);
+        }
+        if below_subscription(&stored.definition_id) == Some(CONTRIBUTOR) {
+            or_default(&mut role.definition_id, &stored.definition_id);
+        }
+    }
+}
+
+/// What follows `/subscriptions/<id>/`.
+fn below_subscription(id: &str) -> Option<&str> {
+    Some(id.strip_prefix("/subscriptions/")?.split_once('/')?.1)
+}

@@ -1,0 +1,109 @@
+//! Rules for a machine's disks.
+
+use std::collections::HashSet;
+
+use crate::api::admission::Field;
+use crate::api::admission::formats::{self, Format};
+use crate::api::{
+    AzureMachineSpec, CachingType, DiskEncryptionSet, ManagedDisk, OsDisk, SecurityEncryptionType,
+};
+
+const STORAGE_TYPES: [&str; 7] = [
+    "Standard_LRS",
+    "StandardSSD_LRS",
+    "StandardSSD_ZRS",
+    "Premium_LRS",
+    "Premium_ZRS",
+    "PremiumV2_LRS",
+    "UltraSSD_LRS",
+];
+
+pub(super) fn check(spec: &AzureMachineSpec, at: &Field) {
+    check_os_disk(&spec.os_disk, &at.field("osDisk"));
+
+    let ultra_enabled = spec
+        .additional_capabilities
+        .as_ref()
+        .and_then(|it| it.ultra_ssd_enabled);
+    let (mut suffixes, mut luns) = (HashSet::new(), HashSet::new());
+    for (at, disk) in at.each("dataDisks", &spec.data_disks) {
+        at.field("diskSizeGB").within(disk.disk_size_gb, 4..=32767);
+        let suffix = &disk.name_suffix;
+        at.field("nameSuffix")
+            .lenient_if(!suffix.is_empty())
+            .must_be(suffix, &formats::SIMPLE_NAME);
+        at.field("nameSuffix").unique(suffix, &mut suffixes);
+        if let Some(lun) = disk.lun {
+            at.field("lun").within(lun, 0..=63);
+            at.field("lun").unique(lun, &mut luns);
+        }
+        let Some(managed) = &disk.managed_disk else {
+            continue;
+        };
+        if let Some(caching) = disk
+            .caching_type
+            .filter(|it| managed.is_ultra() && *it != CachingType::None)
+        {
+            at.field("cachingType")
+                .invalid(&caching.to_string(), "None for UltraSSD_LRS");
+        }
+        let at = at.field("managedDisk");
+        check_managed(managed, &at);
+        at.field("securityProfile")
+            .no_effect(&managed.security_profile, "only an OS disk has one");
+        if managed.is_ultra() && ultra_enabled == Some(false) {
+            at.field("storageAccountType")
+                .warn("needs additionalCapabilities.ultraSSDEnabled, which is false");
+        }
+    }
+}
+
+fn check_os_disk(disk: &OsDisk, at: &Field) {
+    at.field("osType")
+        .lenient_if(!disk.os_type.is_empty())
+        .one_of(&disk.os_type, &["Linux", "Windows"]);
+    if let Some(size) = disk.disk_size_gb {
+        at.field("diskSizeGB").within(size, 1..=2048);
+    }
+    let Some(managed) = &disk.managed_disk else {
+        return;
+    };
+    let at = at.field("managedDisk");
+    check_managed(managed, &at);
+    if managed.is_ultra() || managed.storage_account_type == "PremiumV2_LRS" {
+        at.field("storageAccountType")
+            .lenient_if(!managed.is_ultra())
+            .forbid(format!(
+                "{} is only for data disks",
+                managed.storage_account_type
+            ));
+    }
+    if disk.diff_disk_settings.is_some() && managed.disk_encryption_set.is_some() {
+        at.field("diskEncryptionSet")
+            .forbid("cannot be used with diffDiskSettings");
+    }
+}
+
+fn check_managed(disk: &ManagedDisk, at: &Field) {
+    at.field("storageAccountType")
+        .one_of(&disk.storage_account_type, &STORAGE_TYPES);
+    if let Some(set) = &disk.disk_encryption_set {
+        check_encryption_set(set, &at.field("diskEncryptionSet"));
+    }
+    if let Some(profile) = &disk.security_profile
+        && let Some(set) = &profile.disk_encryption_set
+    {
+        let at = at.field("securityProfile.diskEncryptionSet");
+        check_encryption_set(set, &at);
+        if profile.security_encryption_type != Some(SecurityEncryptionType::DiskWithVmGuestState) {
+            at.forbid("needs securityEncryptionType DiskWithVMGuestState");
+        }
+    }
+}
+
+fn check_encryption_set(set: &DiskEncryptionSet, at: &Field) {
+    at.field("id").lenient().must_be(
+        &set.id,
+        &Format::IdOf("Microsoft.Compute/diskEncryptionSets"),
+    );
+}

@@ -1,0 +1,78 @@
+//! What may change in a stored AzureMachine.
+
+use crate::api::AzureMachineSpec;
+use crate::api::admission::Field;
+use crate::api::wire::or_default;
+
+const FROZEN: &str = "cannot be changed: replace the machine";
+
+pub(super) fn check(stored: &AzureMachineSpec, new: &AzureMachineSpec, at: &Field) {
+    // Defaults newer than the stored object fill some of these in; that is not a change.
+    let mut old = stored.clone();
+    old.default_machine();
+
+    macro_rules! frozen {
+        ($($name:literal: $field:ident),+ $(,)?) => {
+            $(at.field($name).frozen(&old.$field, &new.$field, FROZEN);)+
+        };
+    }
+    frozen! {
+        "image": image,
+        "identity": identity,
+        "systemAssignedIdentityRole": system_assigned_identity_role,
+        "userAssignedIdentities": user_assigned_identities,
+        "roleAssignmentName": role_assignment_name,
+        "osDisk": os_disk,
+        "dataDisks": data_disks,
+        "sshPublicKey": ssh_public_key,
+        "allocatePublicIP": allocate_public_ip,
+        "enableIPForwarding": enable_ip_forwarding,
+        "spotVMOptions": spot_vm_options,
+        "securityProfile": security_profile,
+        "capacityReservationGroupID": capacity_reservation_group_id,
+        "virtualMachineScaleSetID": virtual_machine_scale_set_id,
+        "disableExtensionOperations": disable_extension_operations,
+    }
+    if stored.diagnostics.is_some() {
+        frozen! { "diagnostics": diagnostics }
+    }
+    if new.accelerated_networking.is_some() {
+        at.field("acceleratedNetworking").frozen(
+            &stored.accelerated_networking,
+            &new.accelerated_networking,
+            FROZEN,
+        );
+    }
+    at.field("disableVMBootstrapExtension").set_once(
+        &old.disable_vm_bootstrap_extension,
+        &new.disable_vm_bootstrap_extension,
+    );
+    // It chooses the virtual machine that is deleted with this object.
+    at.field("providerID")
+        .set_once(&old.provider_id, &new.provider_id);
+
+    // The controller fills in the first interface's subnet.
+    if let (Some(was), Some(is)) = (
+        old.network_interfaces.first_mut(),
+        new.network_interfaces.first(),
+    ) {
+        or_default(&mut was.subnet_name, &is.subnet_name);
+    }
+    frozen! { "networkInterfaces": network_interfaces }
+
+    if !old.provider_id.is_empty() {
+        let changes = [
+            ("vmSize", old.vm_size != new.vm_size),
+            ("failureDomain", old.failure_domain != new.failure_domain),
+            ("dnsServers", old.dns_servers != new.dns_servers),
+            (
+                "additionalCapabilities",
+                old.additional_capabilities != new.additional_capabilities,
+            ),
+        ];
+        for (name, _) in changes.into_iter().filter(|(_, changed)| *changed) {
+            at.field(name)
+                .warn("has no effect on a virtual machine that exists: replace the machine");
+        }
+    }
+}

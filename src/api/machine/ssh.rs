@@ -1,0 +1,45 @@
+//! Reads `sshPublicKey` as tolerantly as CAPZ does.
+
+use base64::alphabet::STANDARD;
+use base64::engine::{Engine, GeneralPurpose, GeneralPurposeConfig};
+use ssh_key::{Algorithm, Certificate, PublicKey};
+
+use super::AzureMachineSpec;
+
+const BASE64: GeneralPurpose = GeneralPurpose::new(
+    &STANDARD,
+    GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
+);
+
+impl AzureMachineSpec {
+    /// The text that `sshPublicKey` encodes, or `None` if it is not base64. Line breaks are
+    /// skipped, since the `base64` command wraps its output.
+    pub fn authorized_keys(&self) -> Option<String> {
+        let bytes = BASE64
+            .decode(self.ssh_public_key.replace(['\r', '\n'], ""))
+            .ok()?;
+        Some(String::from_utf8_lossy(&bytes).into_owned())
+    }
+}
+
+/// The algorithm of the first key in an authorized-keys file.
+pub(super) fn first_algorithm(authorized_keys: &str) -> Option<Algorithm> {
+    let lines = authorized_keys
+        .lines()
+        .filter(|line| !line.trim_start().starts_with('#'));
+    // The key follows its type, and options may come before that.
+    let words = lines.flat_map(|line| line.split_whitespace().skip(1));
+    words
+        .filter_map(|word| BASE64.decode(word).ok())
+        .find_map(|bytes| {
+            let certified = || {
+                Certificate::from_bytes(&bytes)
+                    .ok()
+                    .map(|it| it.algorithm())
+            };
+            PublicKey::from_bytes(&bytes)
+                .ok()
+                .map(|key| key.algorithm())
+                .or_else(certified)
+        })
+}

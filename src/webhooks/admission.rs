@@ -1,0 +1,141 @@
+//! The one path that every AdmissionReview takes.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use http::StatusCode;
+use kube::core::admission::{AdmissionRequest, AdmissionResponse, AdmissionReview, Operation};
+use kube::core::response::{StatusCause, StatusDetails};
+use kube::core::{DynamicObject, Status};
+use serde_json::json;
+
+use crate::api::admission::{Entropy, Kind, Report, Request};
+use crate::api::{FeatureGates, GROUP, VERSION};
+
+#[derive(Clone, Copy)]
+pub(super) enum Phase {
+    Mutate,
+    Validate,
+}
+
+/// What one path serves.
+#[derive(Clone)]
+pub(super) struct Webhook {
+    pub kind: &'static Kind,
+    pub phase: Phase,
+    pub gates: FeatureGates,
+    pub entropy: Arc<dyn Entropy>,
+}
+
+type Review = AdmissionReview<DynamicObject>;
+
+pub(super) async fn serve(
+    State(webhook): State<Webhook>,
+    Json(review): Json<Review>,
+) -> Result<Json<Review>, (StatusCode, String)> {
+    let request: AdmissionRequest<_> = review.try_into().map_err(|_| {
+        (
+            StatusCode::BAD_REQUEST,
+            "the AdmissionReview has no request".to_owned(),
+        )
+    })?;
+    // Generating an RSA key would hold up every other task of this thread.
+    let answer = tokio::task::spawn_blocking(move || {
+        webhook.answer(&request).unwrap_or_else(|status| {
+            let mut response = AdmissionResponse::from(&request);
+            (response.allowed, response.result) = (false, *status);
+            response
+        })
+    });
+    match answer.await {
+        Ok(response) => Ok(Json(response.into_review())),
+        Err(error) => Err((StatusCode::INTERNAL_SERVER_ERROR, error.to_string())),
+    }
+}
+
+impl Webhook {
+    fn answer(
+        &self,
+        review: &AdmissionRequest<DynamicObject>,
+    ) -> Result<AdmissionResponse, Box<Status>> {
+        let mut response = AdmissionResponse::from(review);
+        let old = match (&review.operation, &review.old_object) {
+            (Operation::Create, _) => None,
+            (Operation::Update, Some(old)) => Some(json!(old)),
+            (Operation::Update, None) => return Err(bad_request("the update has no oldObject")),
+            (Operation::Delete | Operation::Connect, _) => return Ok(response),
+        };
+        let object = json!(review.object);
+        let kind = self.kind.name();
+        if Kind::of(&object).map(Kind::name) != Some(kind) {
+            return Err(bad_request(&format!(
+                "the object is not an {kind} of {GROUP}/{VERSION}"
+            )));
+        }
+
+        let request = Request {
+            object: &object,
+            old: old.as_ref(),
+            dry_run: review.dry_run,
+            gates: self.gates,
+        };
+        let report = match self.phase {
+            Phase::Validate => self.kind.validate(&request),
+            Phase::Mutate => {
+                let verdict = self
+                    .kind
+                    .mutate(&request, &*self.entropy)
+                    .map_err(internal_error)?;
+                let patch = json_patch::diff(&object, &verdict.object);
+                if verdict.report.allows() && !patch.is_empty() {
+                    response = response.with_patch(patch).map_err(internal_error)?;
+                }
+                verdict.report
+            }
+        };
+        if !report.warnings.is_empty() {
+            response.warnings = Some(report.warnings.iter().map(ToString::to_string).collect());
+        }
+        if !report.allows() {
+            (response.allowed, response.result) = (false, invalid(kind, request.name(), &report));
+        }
+        Ok(response)
+    }
+}
+
+/// The error that the API server itself gives for an invalid object, so that kubectl lists the
+/// causes and controllers do not retry.
+fn invalid(kind: &str, name: &str, report: &Report) -> Status {
+    let all: Vec<_> = report.violations.iter().map(ToString::to_string).collect();
+    let causes = report.violations.iter().map(|violation| StatusCause {
+        reason: violation.cause.reason().into(),
+        message: violation.message.clone(),
+        field: violation.field.clone(),
+    });
+    Status::failure(
+        &format!("{kind}.{GROUP} {name:?} is invalid: {}", all.join("; ")),
+        "Invalid",
+    )
+    .with_code(422)
+    .with_details(StatusDetails {
+        name: name.into(),
+        group: GROUP.into(),
+        kind: kind.into(),
+        uid: String::new(),
+        causes: causes.collect(),
+        retry_after_seconds: 0,
+    })
+}
+
+fn bad_request(message: &str) -> Box<Status> {
+    Status::failure(message, "BadRequest")
+        .with_code(400)
+        .boxed()
+}
+
+fn internal_error(error: impl ToString) -> Box<Status> {
+    Status::failure(&error.to_string(), "InternalError")
+        .with_code(500)
+        .boxed()
+}

@@ -1,0 +1,3 @@
+//! The API's promises: definitions, defaults, rules, conversion, and the webhooks' wire format.
+
+mod crds;
