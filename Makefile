@@ -20,7 +20,7 @@ build: tools ## Build capz, azure-sim and sandbox into target/debug
 	cargo build --workspace
 
 demo: build ## Create a cluster on simulated Azure, show it and delete it
-	$(BIN)/sandbox demo
+	$(BIN)/sandbox demo --dir target/demo
 
 sandbox: build ## Run a management cluster on simulated Azure until interrupted
 	$(BIN)/sandbox up --dir $(SANDBOX_DIR)

@@ -1,1 +1,18 @@
 //! A real Cluster API management plane as local processes, on simulated Azure.
+//!
+//! [`plane`] starts it. [`guest`] boots the simulator's VMs into Kubernetes nodes, but only
+//! where [`azure`] finds their network and configuration sound. [`suite`] runs end-to-end
+//! scenarios against it, and [`demo`] shows one. Nothing here shares code with the provider.
+
+pub mod azure;
+pub mod client;
+pub mod demo;
+mod guest;
+pub mod host;
+pub mod json;
+mod kubernetes;
+mod pki;
+pub mod plane;
+mod proxy;
+pub mod simulator;
+pub mod suite;

@@ -1,1 +1,79 @@
-fn main() {}
+//! The `sandbox` command.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::{Args, Parser};
+use sandbox::{demo, plane};
+use tokio::signal::unix::{SignalKind, signal};
+
+/// A real Cluster API management cluster as local processes, on simulated Azure.
+#[derive(Parser)]
+#[command(name = "sandbox", version)]
+enum Command {
+    /// Run until signalled. When ready, DIR/env holds the variables for your shell.
+    Up(Settings),
+    /// Create a cluster, show it, delete it and stop.
+    Demo(Settings),
+}
+
+#[derive(Args)]
+struct Settings {
+    /// Where state and logs go. Those of an earlier run are cleared.
+    #[arg(long)]
+    dir: PathBuf,
+    /// How many times faster than Azure the simulator runs.
+    #[arg(long, value_name = "N", default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..))]
+    time_scale: u32,
+    /// Flags for `capz manager`. They override the installed ones; feature gates merge.
+    #[arg(last = true)]
+    manager_flags: Vec<String>,
+}
+
+#[tokio::main]
+async fn main() -> Result<()> {
+    let options = |Settings {
+                       dir,
+                       time_scale,
+                       manager_flags,
+                   },
+                   echo| plane::Options {
+        dir,
+        time_scale,
+        manager_flags,
+        echo,
+    };
+    match Command::parse() {
+        Command::Up(settings) => {
+            plane::run::<()>(
+                &options(settings, true),
+                signalled()?,
+                std::future::pending(),
+            )
+            .await?;
+        }
+        Command::Demo(settings) => {
+            let options = options(settings, false);
+            println!("Starting etcd, Kubernetes, Cluster API, the provider and simulated Azure");
+            plane::run(&options, signalled()?, demo::run(&options.dir))
+                .await?
+                .context("the demo was interrupted")?;
+            println!(
+                "Everything has stopped. `make sandbox` keeps it running for your own kubectl."
+            );
+        }
+    }
+    Ok(())
+}
+
+/// Listens from now on, so that no signal is lost while the sandbox starts.
+fn signalled() -> Result<impl Future<Output = ()>> {
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}

@@ -1,0 +1,296 @@
+//! One workload cluster, driven through the management cluster and observed in Azure.
+//!
+//! It has its namespace to itself, and its resource group has its name.
+
+use std::collections::BTreeSet;
+use std::fmt::{Display, Write};
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+
+use super::{Manifest, Sandbox, eventually};
+use crate::azure::Resource;
+use crate::json::{items, text};
+use crate::simulator::Request;
+
+/// A namespaced kind: the path of its API, and its plural.
+#[derive(Clone, Copy)]
+pub struct Kind(pub &'static str, pub &'static str);
+
+const CORE: &str = "apis/cluster.x-k8s.io/v1beta2";
+const INFRASTRUCTURE: &str = "apis/infrastructure.cluster.x-k8s.io/v1beta1";
+
+impl Kind {
+    pub const CLUSTER: Self = Self(CORE, "clusters");
+    pub const MACHINE: Self = Self(CORE, "machines");
+    pub const MACHINE_DEPLOYMENT: Self = Self(CORE, "machinedeployments");
+    pub const CONTROL_PLANE: Self = Self(
+        "apis/controlplane.cluster.x-k8s.io/v1beta2",
+        "kubeadmcontrolplanes",
+    );
+    pub const AZURE_CLUSTER: Self = Self(INFRASTRUCTURE, "azureclusters");
+    pub const AZURE_IDENTITY: Self = Self(INFRASTRUCTURE, "azureclusteridentities");
+    pub const AZURE_MACHINE: Self = Self(INFRASTRUCTURE, "azuremachines");
+    pub const AZURE_MACHINE_TEMPLATE: Self = Self(INFRASTRUCTURE, "azuremachinetemplates");
+    pub const SECRET: Self = Self("api/v1", "secrets");
+}
+
+pub fn name(object: &Value) -> &str {
+    text(&object["metadata"]["name"])
+}
+
+/// A condition of an object, or null.
+pub fn condition<'a>(object: &'a Value, kind: &str) -> &'a Value {
+    items(&object["status"]["conditions"])
+        .iter()
+        .find(|condition| condition["type"] == kind)
+        .unwrap_or(&Value::Null)
+}
+
+#[derive(Clone)]
+pub struct Cluster {
+    pub sandbox: Arc<Sandbox>,
+    /// Of the Cluster, of its namespace and of its resource group.
+    pub name: String,
+}
+
+impl Cluster {
+    /// Creates the namespace.
+    pub async fn new(sandbox: Arc<Sandbox>, name: &str) -> Result<Self> {
+        sandbox
+            .kube
+            .ensure(
+                "/api/v1/namespaces",
+                &json!({ "metadata": { "name": name } }),
+            )
+            .await?;
+        Ok(Self {
+            sandbox,
+            name: name.to_owned(),
+        })
+    }
+
+    /// Our default template, filled in by clusterctl.
+    pub async fn generate(&self, control_planes: usize, workers: usize) -> Result<Manifest> {
+        let control_planes = format!("--control-plane-machine-count={control_planes}");
+        let workers = format!("--worker-machine-count={workers}");
+        let arguments = [
+            "generate",
+            "cluster",
+            &self.name,
+            "--target-namespace",
+            &self.name,
+            &control_planes,
+            &workers,
+        ];
+        self.sandbox
+            .run("clusterctl", &arguments, "")
+            .await?
+            .parse()
+    }
+
+    /// `kubectl apply`. A webhook that is down is waited for; any other complaint is an error.
+    pub async fn apply(&self, manifest: impl Display) -> Result<()> {
+        let manifest = manifest.to_string();
+        let arguments = ["apply", "--namespace", &self.name, "--filename", "-"];
+        past_restarts(|| self.sandbox.run("kubectl", &arguments, &manifest))
+            .await
+            .map(drop)
+    }
+
+    pub async fn list(&self, kind: Kind) -> Result<Vec<Value>> {
+        self.sandbox.kube.list(&self.path(kind, "")).await
+    }
+
+    pub async fn get(&self, kind: Kind, name: &str) -> Result<Value> {
+        self.sandbox.kube.get(&self.path(kind, name)).await
+    }
+
+    pub async fn merge(&self, kind: Kind, name: &str, patch: Value) -> Result<()> {
+        let path = self.path(kind, name);
+        past_restarts(|| self.sandbox.kube.merge(&path, &patch))
+            .await
+            .map(drop)
+    }
+
+    pub async fn scale_workers(&self, replicas: usize) -> Result<()> {
+        self.merge(
+            Kind::MACHINE_DEPLOYMENT,
+            &format!("{}-md-0", self.name),
+            json!({ "spec": { "replicas": replicas } }),
+        )
+        .await
+    }
+
+    /// Succeeds if the Cluster is `Available` with exactly this many Machines, all ready and current.
+    pub async fn check_available(&self, machines: usize) -> Result<()> {
+        let all = self.list(Kind::MACHINE).await?;
+        ensure!(all.len() == machines, "there are {} Machines", all.len());
+        let cluster = self.get(Kind::CLUSTER, &self.name).await?;
+        let wanted = all
+            .iter()
+            .flat_map(|machine| [(machine, "Ready"), (machine, "UpToDate")]);
+        for (object, kind) in wanted.chain([(&cluster, "Available")]) {
+            let condition = condition(object, kind);
+            ensure!(
+                condition["status"] == "True",
+                "{} is not {kind}: {}",
+                name(object),
+                text(&condition["message"])
+            );
+        }
+        Ok(())
+    }
+
+    pub async fn available(&self, machines: usize) -> Result<()> {
+        eventually(
+            &format!("the cluster is available with {machines} Machines"),
+            || self.check_available(machines),
+        )
+        .await
+    }
+
+    /// The Nodes, as the user's kubectl gets them with the kubeconfig that Cluster API wrote.
+    pub async fn nodes(&self) -> Result<Vec<Value>> {
+        let kubeconfig = self
+            .sandbox
+            .run(
+                "clusterctl",
+                &["get", "kubeconfig", &self.name, "--namespace", &self.name],
+                "",
+            )
+            .await?;
+        let file = self
+            .sandbox
+            .dir
+            .join(format!("state/{}.kubeconfig", self.name));
+        std::fs::write(&file, kubeconfig)?;
+        let arguments = [
+            "--kubeconfig",
+            &file.to_string_lossy(),
+            "get",
+            "nodes",
+            "--output=json",
+        ];
+        let list: Value =
+            serde_json::from_str(&self.sandbox.run("kubectl", &arguments, "").await?)?;
+        Ok(items(&list["items"]).to_vec())
+    }
+
+    pub async fn start_deleting(&self) -> Result<()> {
+        let path = self.path(Kind::CLUSTER, &self.name);
+        past_restarts(|| self.sandbox.kube.delete(&path)).await
+    }
+
+    pub async fn check_deleted(&self) -> Result<()> {
+        for kind in [
+            Kind::CLUSTER,
+            Kind::MACHINE,
+            Kind::AZURE_CLUSTER,
+            Kind::AZURE_MACHINE,
+        ] {
+            let left = self.list(kind).await?;
+            ensure!(
+                left.is_empty(),
+                "{} remain: {:?}",
+                kind.1,
+                left.iter().map(name).collect::<Vec<_>>()
+            );
+        }
+        Ok(())
+    }
+
+    /// Deletes the Cluster. The moment that it is gone, Azure must hold nothing of it.
+    pub async fn delete(&self) -> Result<()> {
+        self.start_deleting().await?;
+        eventually("the cluster is deleted", || self.check_deleted()).await?;
+        let left = self.resource_names().await?;
+        ensure!(
+            left.is_empty(),
+            "the cluster is gone, but Azure still has {left:?}"
+        );
+        Ok(())
+    }
+
+    /// The cluster's resource group and everything in it.
+    pub async fn resources(&self) -> Result<Vec<Value>> {
+        let mut resources = self.sandbox.azure.resources().await?;
+        resources.retain(|resource| Resource(resource).group().eq_ignore_ascii_case(&self.name));
+        Ok(resources)
+    }
+
+    /// Each as `<type>/<name>`.
+    pub async fn resource_names(&self) -> Result<BTreeSet<String>> {
+        Ok(self
+            .resources()
+            .await?
+            .iter()
+            .map(Resource)
+            .map(|resource| format!("{}/{resource}", resource.kind()))
+            .collect())
+    }
+
+    /// What the provider has asked of the cluster's resource group.
+    pub async fn requests(&self) -> Result<Vec<Request>> {
+        let mut requests = self.sandbox.azure.requests().await?;
+        requests.retain(|request| {
+            let group = request.path.split(['/', '?']).nth(4).unwrap_or_default();
+            group.eq_ignore_ascii_case(&self.name) && request.principal.as_deref() != Some("admin")
+        });
+        Ok(requests)
+    }
+
+    /// Every condition that has something to say, for the report of a failure.
+    pub async fn describe(&self) -> Result<String> {
+        let mut report = String::new();
+        for kind in [
+            Kind::CLUSTER,
+            Kind::AZURE_CLUSTER,
+            Kind::CONTROL_PLANE,
+            Kind::MACHINE,
+            Kind::AZURE_MACHINE,
+        ] {
+            for object in self.list(kind).await? {
+                writeln!(report, "{}/{}", kind.1, name(&object))?;
+                for condition in items(&object["status"]["conditions"]) {
+                    let [kind, status, reason, message] =
+                        ["type", "status", "reason", "message"].map(|key| text(&condition[key]));
+                    if kind == "Ready" || !message.is_empty() {
+                        writeln!(
+                            report,
+                            "  {kind}={status} {reason}: {}",
+                            message.replace('\n', "\n    ")
+                        )?;
+                    }
+                }
+            }
+        }
+        Ok(report)
+    }
+
+    fn path(&self, Kind(api, plural): Kind, name: &str) -> String {
+        format!("/{api}/namespaces/{}/{plural}/{name}", self.name)
+            .trim_end_matches('/')
+            .to_owned()
+    }
+}
+
+/// Repeats a write for as long as it fails only because a manager is being started again.
+async fn past_restarts<T, F>(write: impl Fn() -> F) -> Result<T>
+where
+    F: Future<Output = Result<T>>,
+{
+    let is_outage = |error: &anyhow::Error| {
+        ["failed calling webhook", "conversion webhook"]
+            .iter()
+            .any(|sign| error.to_string().contains(sign))
+    };
+    eventually("the webhooks answer", || async {
+        match write().await {
+            Err(error) if is_outage(&error) => Err(error),
+            verdict => Ok(verdict),
+        }
+    })
+    .await?
+}

@@ -1,0 +1,142 @@
+//! A running sandbox as its user has it: the variables of `DIR/env`, kubectl and clusterctl.
+
+mod cluster;
+mod manifest;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use serde_json::Value;
+use tokio::sync::{Mutex, MutexGuard};
+use tokio::time::{Instant, sleep};
+
+pub use self::cluster::{Cluster, Kind, condition, name};
+pub use self::manifest::Manifest;
+use crate::host::{Supervisor, output};
+use crate::json::{Client, text};
+use crate::plane::{Env, REFUSALS};
+use crate::simulator::Simulator;
+
+pub struct Sandbox {
+    pub dir: PathBuf,
+    pub env: Env,
+    /// The management cluster, as its admin.
+    pub kube: Client,
+    pub azure: Simulator,
+    supervisor: Supervisor,
+    manager: Mutex<()>,
+}
+
+impl Sandbox {
+    /// Fails until the sandbox in `dir` is ready.
+    pub fn connect(dir: &Path) -> Result<Self> {
+        let env = Env::read(dir)?;
+        let dir = dir.canonicalize()?;
+        let config: Value = serde_json::from_slice(&fs::read(env.get("KUBECONFIG")?)?)?;
+        let cluster = &config["clusters"][0]["cluster"];
+        let ca = String::from_utf8(
+            BASE64_STANDARD.decode(text(&cluster["certificate-authority-data"]))?,
+        )?;
+        let home = (
+            "HOME".to_owned(),
+            dir.join("state/home").display().to_string(),
+        );
+        Ok(Self {
+            kube: Client::new(
+                text(&cluster["server"]),
+                &ca,
+                text(&config["users"][0]["user"]["token"]),
+            )?,
+            azure: Simulator::new(
+                env.get("AZURE_SIM_URL")?,
+                env.get("AZURE_SIM_CA")?.as_ref(),
+                env.get("AZURE_SIM_TOKEN")?,
+            )?,
+            supervisor: Supervisor::new(env.0.clone().into_iter().chain([home]).collect())?,
+            manager: Mutex::new(()),
+            env,
+            dir,
+        })
+    }
+
+    /// Runs a command as a shell would after reading `DIR/env`, and returns what it printed.
+    pub async fn run(&self, program: &str, arguments: &[&str], input: &str) -> Result<String> {
+        output(self.supervisor.command(program).args(arguments), input).await
+    }
+
+    pub fn log(&self, name: &str) -> PathBuf {
+        self.dir.join(format!("logs/{name}.log"))
+    }
+
+    /// Fails if anything has asked the proxy for a name outside the sandbox.
+    pub fn check_nothing_was_refused(&self) -> Result<()> {
+        let refused = fs::read_to_string(self.log(REFUSALS))?;
+        ensure!(
+            refused.is_empty(),
+            "something tried to leave the sandbox:\n{refused}"
+        );
+        Ok(())
+    }
+
+    /// Waits for the sole right to restart the manager, which all clusters share. Hold it too while
+    /// observing something that a restart would disturb.
+    pub async fn manager(&self) -> Manager<'_> {
+        Manager {
+            pid_file: self.dir.join("manager.pid"),
+            _turn: self.manager.lock().await,
+        }
+    }
+}
+
+pub struct Manager<'a> {
+    pid_file: PathBuf,
+    _turn: MutexGuard<'a, ()>,
+}
+
+impl Manager<'_> {
+    /// Sends `signal`, and waits until the sandbox has started the manager again.
+    pub async fn restart(&self, signal: Signal) -> Result<()> {
+        let before = self.pid()?;
+        kill(before, signal).context("cannot signal the manager")?;
+        eventually("the manager is started again", || async {
+            ensure!(self.pid()? != before, "manager.pid is unchanged");
+            Ok(())
+        })
+        .await
+    }
+
+    fn pid(&self) -> Result<Pid> {
+        Ok(Pid::from_raw(
+            fs::read_to_string(&self.pid_file)?.trim().parse()?,
+        ))
+    }
+}
+
+/// Repeats `check` until it succeeds. Gives up, with its last complaint, after `SANDBOX_PATIENCE`
+/// seconds (default 600): only a failing run waits that long, and a loaded machine needs the room.
+pub async fn eventually<T, F>(what: &str, check: impl Fn() -> F) -> Result<T>
+where
+    F: Future<Output = Result<T>>,
+{
+    let patience = match std::env::var("SANDBOX_PATIENCE") {
+        Ok(seconds) => seconds
+            .parse::<u32>()
+            .context("SANDBOX_PATIENCE is not a number of seconds")?,
+        Err(_) => 600,
+    };
+    let deadline = Instant::now() + Duration::from_secs(patience.into());
+    loop {
+        match check().await {
+            Ok(value) => return Ok(value),
+            Err(error) if Instant::now() > deadline => {
+                return Err(error.context(format!("waited {patience} s until {what}")));
+            }
+            Err(_) => sleep(Duration::from_millis(500)).await,
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Installs Cluster API and `config/` as a user would, by `clusterctl init`, from local repositories.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde_json::json;
+
+use super::env::quote;
+use crate::host::{Host, checkout, output};
+use crate::json::Client;
+
+/// Returns a directory for `PATH`, whose `clusterctl` knows these repositories.
+pub async fn install(host: &Host, admin: &Client, kubeconfig: &Path) -> Result<PathBuf> {
+    pretend_cert_manager(admin).await?;
+    let dir = host.dir.state("clusterctl")?;
+    let config = dir.join("clusterctl.yaml");
+    let upstream = |provider: &str, file: &str| {
+        host.tools.cluster_api.join(format!(
+            "repository/{provider}/{}/{file}",
+            host.tools.cluster_api_version
+        ))
+    };
+    let settings = json!({
+        "providers": [
+            { "name": "cluster-api", "type": "CoreProvider", "url": upstream("cluster-api", "core-components.yaml") },
+            { "name": "kubeadm", "type": "BootstrapProvider", "url": upstream("bootstrap-kubeadm", "bootstrap-components.yaml") },
+            {
+                "name": "kubeadm",
+                "type": "ControlPlaneProvider",
+                "url": upstream("control-plane-kubeadm", "control-plane-components.yaml"),
+            },
+            { "name": "azure", "type": "InfrastructureProvider", "url": release(host, &dir).await? },
+        ],
+        "CLUSTER_TOPOLOGY": "true",
+        "EXP_KUBEADM_BOOTSTRAP_FORMAT_IGNITION": "true",
+    });
+    fs::write(&config, format!("{settings:#}\n"))?;
+    let bin = link_tools(host, &config)?;
+
+    // Through the shell, because a script that was only just written may not be executable yet.
+    let mut init = host.supervisor.command("/bin/sh");
+    init.current_dir(&dir)
+        .arg(bin.join("clusterctl"))
+        .args(["init", "--infrastructure", "azure", "--kubeconfig"])
+        .arg(kubeconfig);
+    let mut init = host.spawn("clusterctl", &mut init)?;
+    if !init.wait().await?.success() {
+        return Err(init.ended().await);
+    }
+    Ok(bin)
+}
+
+/// clusterctl installs cert-manager unless it can create an Issuer and a Certificate.
+async fn pretend_cert_manager(admin: &Client) -> Result<()> {
+    for (kind, plural) in [("Issuer", "issuers"), ("Certificate", "certificates")] {
+        let schema = json!({ "openAPIV3Schema": { "type": "object", "x-kubernetes-preserve-unknown-fields": true } });
+        let crd = json!({
+            "metadata": { "name": format!("{plural}.cert-manager.io") },
+            "spec": {
+                "group": "cert-manager.io",
+                "scope": "Namespaced",
+                "names": { "kind": kind, "plural": plural },
+                "versions": [{ "name": "v1", "served": true, "storage": true, "schema": schema }],
+            },
+        });
+        admin
+            .ensure(
+                "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
+                &crd,
+            )
+            .await?;
+    }
+    Ok(())
+}
+
+/// Lays out the checkout's `config/` as a release, and returns its components file.
+async fn release(host: &Host, repository: &Path) -> Result<PathBuf> {
+    let (config, release) = (
+        checkout().join("config"),
+        repository.join(concat!("infrastructure-azure/v", env!("CARGO_PKG_VERSION"))),
+    );
+    fs::create_dir_all(&release)?;
+    let templates = fs::read_dir(config.join("templates"))
+        .with_context(|| format!("cannot read {}", config.display()))?;
+    for template in templates {
+        let template = template?;
+        fs::copy(template.path(), release.join(template.file_name()))?;
+    }
+    fs::copy(config.join("metadata.yaml"), release.join("metadata.yaml"))?;
+    let mut build = host.supervisor.command(&host.tools.kustomize);
+    let components = release.join("infrastructure-components.yaml");
+    fs::write(
+        &components,
+        output(build.arg("build").arg(config.join("default")), "").await?,
+    )?;
+    Ok(components)
+}
+
+fn link_tools(host: &Host, clusterctl_config: &Path) -> Result<PathBuf> {
+    let (bin, tools) = (host.dir.state("bin")?, &host.tools);
+    for (name, program) in [
+        ("kubectl", &tools.kubectl),
+        ("kustomize", &tools.kustomize),
+        ("capz", &tools.capz),
+    ] {
+        symlink(program, bin.join(name))?;
+    }
+    let [clusterctl, config] =
+        [tools.clusterctl.as_path(), clusterctl_config].map(|path| quote(&path.to_string_lossy()));
+    let script = bin.join("clusterctl");
+    // Without these two variables it would ask the Internet about newer versions.
+    let offline = "GOPROXY=off CLUSTERCTL_DISABLE_VERSIONCHECK=true";
+    fs::write(
+        &script,
+        format!("#!/bin/sh\n{offline} exec {clusterctl} --config {config} \"$@\"\n"),
+    )?;
+    fs::set_permissions(&script, Permissions::from_mode(0o755))?;
+    Ok(bin)
+}

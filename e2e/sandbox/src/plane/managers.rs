@@ -1,0 +1,414 @@
+//! Plays cert-manager and the kubelet for the Deployments that clusterctl installed.
+//!
+//! Arguments, environment, ServiceAccount, certificate and Service all come from the installed
+//! objects, so a mistake in `config/` shows here. Only ports and paths are overridden.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+
+use crate::host::{Host, Port, Process, write_atomically};
+use crate::json::{Client, items, text};
+use crate::kubernetes::{answers, write_kubeconfig};
+use crate::pki::Authority;
+use crate::simulator::Simulator;
+
+const OURS: &str = "infrastructure-azure";
+/// Nothing renews a token here, so it has to outlast the sandbox.
+const TOKEN_SECONDS: u64 = 365 * 24 * 3600;
+
+pub struct Manager {
+    name: String,
+    is_ours: bool,
+    program: PathBuf,
+    dir: PathBuf,
+    arguments: Vec<String>,
+    environment: BTreeMap<String, String>,
+    webhook: Port,
+    health: Port,
+    metrics: Port,
+}
+
+pub struct Running(Manager, Process);
+
+/// Returns the managers, and the port behind each Service's `host:port`.
+pub async fn prepare(
+    host: &Host,
+    admin: &Client,
+    ca: &Authority,
+    azure: &Simulator,
+    our_flags: &[String],
+) -> Result<(Vec<Manager>, HashMap<String, u16>)> {
+    let certificates = admin.list("/apis/cert-manager.io/v1/certificates").await?;
+    inject_ca(admin, ca, &certificates).await?;
+    let services = admin.list("/api/v1/services").await?;
+    let (mut managers, mut routes) = (Vec::new(), HashMap::new());
+    for deployment in admin.list("/apis/apps/v1/deployments").await? {
+        let pod = Pod {
+            admin,
+            deployment: &deployment,
+        };
+        let mut manager = Manager::new(host, &pod, ca, &certificates)
+            .await
+            .with_context(|| format!("cannot run {}", pod.name()))?;
+        if manager.is_ours {
+            manager.point_at(azure, &pod, our_flags).await?;
+        }
+        routes.extend(
+            services
+                .iter()
+                .filter_map(|service| pod.webhook_address(service))
+                .map(|address| (address, manager.webhook.number())),
+        );
+        managers.push(manager);
+    }
+    Ok((managers, routes))
+}
+
+impl Manager {
+    async fn new(
+        host: &Host,
+        pod: &Pod<'_>,
+        ca: &Authority,
+        certificates: &[Value],
+    ) -> Result<Self> {
+        let provider = text(&pod.deployment["metadata"]["labels"]["cluster.x-k8s.io/provider"]);
+        let is_ours = provider == OURS;
+        let (name, program) = if is_ours {
+            ("manager", host.tools.capz.clone())
+        } else {
+            (provider, host.tools.cluster_api.join(provider))
+        };
+        let dir = host.dir.state(name)?;
+        ca.issue_into(&dir, name, &pod.certified_names(certificates)?)?;
+        write_kubeconfig(
+            &dir.join("kubeconfig"),
+            &pod.admin.with_token(&pod.token(&[]).await?),
+            ca,
+        )?;
+
+        let (webhook, health, metrics) = (Port::reserve()?, Port::reserve()?, Port::reserve()?);
+        let installed = items(&pod.container()["command"])
+            .iter()
+            .skip(1)
+            .chain(items(&pod.container()["args"]));
+        let mut arguments: Vec<String> = installed
+            .map(|argument| text(argument).to_owned())
+            .collect();
+        arguments.extend([
+            format!("--kubeconfig={}/kubeconfig", dir.display()),
+            format!("--webhook-cert-dir={}", dir.display()),
+            format!("--webhook-port={webhook}"),
+            format!("--health-addr=127.0.0.1:{health}"),
+            format!("--diagnostics-address=127.0.0.1:{metrics}"),
+            // Cluster API's managers can hold a Lease only from inside a real pod.
+            if is_ours {
+                "--webhook-host=127.0.0.1"
+            } else {
+                "--leader-elect=false"
+            }
+            .to_owned(),
+        ]);
+        let environment = pod.environment().await?;
+        Ok(Self {
+            name: name.to_owned(),
+            is_ours,
+            program,
+            dir,
+            arguments,
+            environment,
+            webhook,
+            health,
+            metrics,
+        })
+    }
+
+    /// Uses only the settings that users of a private cloud use too.
+    async fn point_at(&mut self, azure: &Simulator, pod: &Pod<'_>, flags: &[String]) -> Result<()> {
+        let sources = items(&pod.spec()["volumes"])
+            .iter()
+            .flat_map(|volume| items(&volume["projected"]["sources"]));
+        let audience = sources
+            .filter_map(|source| source["serviceAccountToken"]["audience"].as_str())
+            .next();
+        let token_file = self.dir.join("azure-identity-token");
+        fs::write(
+            &token_file,
+            pod.token(&[audience.context("the manager's pod has no projected token")?])
+                .await?,
+        )?;
+        let variables = [
+            ("AZURE_RESOURCE_MANAGER_ENDPOINT", azure.arm.url.clone()),
+            ("AZURE_AUTHORITY_HOST", azure.arm.url.clone()),
+            ("SSL_CERT_FILE", azure.ca_file.display().to_string()),
+            (
+                "AZURE_FEDERATED_TOKEN_FILE",
+                token_file.display().to_string(),
+            ),
+        ];
+        self.environment
+            .extend(variables.map(|(name, value)| (name.to_owned(), value)));
+        self.arguments = merge_feature_gates(self.arguments.iter().chain(flags));
+        Ok(())
+    }
+
+    pub async fn start(self, host: &Host) -> Result<Running> {
+        let mut process = self.spawn(host)?;
+        let url = format!("http://127.0.0.1:{}/readyz", self.health);
+        process.ready(|| answers(url.clone())).await?;
+        tracing::info!(
+            "{} is ready, with diagnostics at 127.0.0.1:{}",
+            self.name,
+            self.metrics
+        );
+        Ok(Running(self, process))
+    }
+
+    fn spawn(&self, host: &Host) -> Result<Process> {
+        let mut command = host.supervisor.command(&self.program);
+        let process = host.spawn(
+            &self.name,
+            command
+                .current_dir(&self.dir)
+                .args(&self.arguments)
+                .envs(&self.environment),
+        )?;
+        if self.is_ours {
+            write_atomically(
+                &host.dir.root().join("manager.pid"),
+                &format!("{}\n", process.id()?),
+            )?;
+        }
+        Ok(process)
+    }
+}
+
+impl Running {
+    /// Starts the manager again whenever it ends, as a kubelet would.
+    pub async fn supervise(self, host: Arc<Host>) -> Result<()> {
+        let Self(manager, mut process) = self;
+        loop {
+            let status = process.wait().await?;
+            tracing::warn!("{} ended ({status}); starting it again", manager.name);
+            tokio::time::sleep(Duration::from_millis(500)).await;
+            process = manager.spawn(&host)?;
+        }
+    }
+}
+
+/// The pod that a Deployment would have.
+struct Pod<'a> {
+    admin: &'a Client,
+    deployment: &'a Value,
+}
+
+impl Pod<'_> {
+    /// The same after a restart, so that a manager finds the Lease to be its own.
+    fn name(&self) -> &str {
+        text(&self.deployment["metadata"]["name"])
+    }
+
+    fn namespace(&self) -> &str {
+        text(&self.deployment["metadata"]["namespace"])
+    }
+
+    fn spec(&self) -> &Value {
+        &self.deployment["spec"]["template"]["spec"]
+    }
+
+    fn container(&self) -> &Value {
+        &self.spec()["containers"][0]
+    }
+
+    async fn token(&self, audiences: &[&str]) -> Result<String> {
+        let (namespace, account) = (self.namespace(), text(&self.spec()["serviceAccountName"]));
+        let request =
+            json!({ "spec": { "audiences": audiences, "expirationSeconds": TOKEN_SECONDS } });
+        let answer = self
+            .admin
+            .post(
+                &format!("/api/v1/namespaces/{namespace}/serviceaccounts/{account}/token"),
+                &request,
+            )
+            .await?;
+        Ok(text(&answer["status"]["token"]).to_owned())
+    }
+
+    async fn environment(&self) -> Result<BTreeMap<String, String>> {
+        let mut environment = BTreeMap::new();
+        for variable in items(&self.container()["env"]) {
+            let (field, secret) = (
+                &variable["valueFrom"]["fieldRef"]["fieldPath"],
+                &variable["valueFrom"]["secretKeyRef"],
+            );
+            let value = if let Some(field) = text(field).strip_prefix("metadata.") {
+                text(&self.deployment["metadata"][field]).to_owned()
+            } else if secret.is_object() {
+                let path = format!(
+                    "/api/v1/namespaces/{}/secrets/{}",
+                    self.namespace(),
+                    text(&secret["name"])
+                );
+                let data = &self.admin.get(&path).await?["data"];
+                String::from_utf8(BASE64_STANDARD.decode(text(&data[text(&secret["key"])]))?)?
+            } else if variable["valueFrom"].is_null() {
+                text(&variable["value"]).to_owned()
+            } else {
+                bail!(
+                    "the sandbox cannot supply the variable {}",
+                    variable["name"]
+                )
+            };
+            environment.insert(text(&variable["name"]).to_owned(), value);
+        }
+        Ok(environment)
+    }
+
+    /// The names of the Certificate whose Secret this pod mounts.
+    fn certified_names<'a>(&self, certificates: &'a [Value]) -> Result<Vec<&'a str>> {
+        let mounts = |secret: &Value| {
+            items(&self.spec()["volumes"])
+                .iter()
+                .any(|volume| volume["secret"]["secretName"] == *secret)
+        };
+        let certificate = certificates
+            .iter()
+            .find(|certificate| {
+                certificate["metadata"]["namespace"] == self.namespace()
+                    && mounts(&certificate["spec"]["secretName"])
+            })
+            .context("it mounts no Certificate's Secret")?;
+        Ok(items(&certificate["spec"]["dnsNames"])
+            .iter()
+            .map(text)
+            .collect())
+    }
+
+    /// `host:port` of `service`, if it leads to this pod's webhook port.
+    fn webhook_address(&self, service: &Value) -> Option<String> {
+        let labels = &self.deployment["spec"]["template"]["metadata"]["labels"];
+        let selects = service["spec"]["selector"]
+            .as_object()?
+            .iter()
+            .all(|(name, value)| labels[name] == *value);
+        let webhook = items(&self.container()["ports"])
+            .iter()
+            .find(|port| port["name"] == "webhook-server")?;
+        let port = items(&service["spec"]["ports"]).iter().find(|port| {
+            [&webhook["name"], &webhook["containerPort"]].contains(&&port["targetPort"])
+        })?;
+        (selects && service["metadata"]["namespace"] == self.namespace()).then(|| {
+            format!(
+                "{}.{}.svc:{}",
+                text(&service["metadata"]["name"]),
+                self.namespace(),
+                port["port"]
+            )
+        })
+    }
+}
+
+/// Puts our CA into every webhook configuration and CRD that asks cert-manager for one.
+async fn inject_ca(admin: &Client, ca: &Authority, certificates: &[Value]) -> Result<()> {
+    let bundle = BASE64_STANDARD.encode(&ca.pem);
+    let known: Vec<String> = (certificates
+        .iter()
+        .map(|certificate| &certificate["metadata"]))
+    .map(|metadata| {
+        format!(
+            "{}/{}",
+            text(&metadata["namespace"]),
+            text(&metadata["name"])
+        )
+    })
+    .collect();
+    for collection in [
+        "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations",
+        "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations",
+        "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
+    ] {
+        for object in admin.list(collection).await? {
+            let name = text(&object["metadata"]["name"]);
+            let Some(source) =
+                object["metadata"]["annotations"]["cert-manager.io/inject-ca-from"].as_str()
+            else {
+                continue;
+            };
+            ensure!(
+                known.iter().any(|known| known == source),
+                "{name} wants the CA of {source}, and there is no such Certificate"
+            );
+            let patch = if object["spec"]["conversion"]["strategy"] == "Webhook" {
+                json!({ "spec": { "conversion": { "webhook": { "clientConfig": { "caBundle": bundle } } } } })
+            } else if let Some(mut webhooks) = object["webhooks"].as_array().cloned() {
+                for webhook in &mut webhooks {
+                    webhook["clientConfig"]["caBundle"] = bundle.as_str().into();
+                }
+                json!({ "webhooks": webhooks })
+            } else {
+                continue;
+            };
+            admin.merge(&format!("{collection}/{name}"), &patch).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Folds every `--feature-gates` into one, where the last setting of a gate wins.
+fn merge_feature_gates<'a>(arguments: impl IntoIterator<Item = &'a String>) -> Vec<String> {
+    let (mut merged, mut gates) = (Vec::new(), BTreeMap::new());
+    let mut arguments = arguments.into_iter().peekable();
+    while let Some(argument) = arguments.next() {
+        let spaced = || {
+            arguments
+                .next_if(|_| argument == "--feature-gates")
+                .map(String::as_str)
+        };
+        match argument.strip_prefix("--feature-gates=").or_else(spaced) {
+            Some(list) => gates.extend(
+                list.split(',')
+                    .filter(|gate| !gate.is_empty())
+                    .map(|gate| (gate.split('=').next(), gate)),
+            ),
+            None => merged.push(argument.clone()),
+        }
+    }
+    if !gates.is_empty() {
+        merged.push(format!(
+            "--feature-gates={}",
+            gates.into_values().collect::<Vec<_>>().join(",")
+        ));
+    }
+    merged
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case::joined(
+        "--feature-gates=A=true,B=true --v=0 --feature-gates=B=false",
+        "--v=0 --feature-gates=A=true,B=false"
+    )]
+    #[case::spaced(
+        "--feature-gates=A=true --feature-gates C=true --v 2",
+        "--v 2 --feature-gates=A=true,C=true"
+    )]
+    #[case::without_a_value_is_left_for_the_manager_to_refuse(
+        "--v=0 --feature-gates",
+        "--v=0 --feature-gates"
+    )]
+    fn feature_gates_merge(#[case] given: &str, #[case] merged: &str) {
+        let given: Vec<String> = given.split(' ').map(str::to_owned).collect();
+        assert_eq!(merge_feature_gates(&given).join(" "), merged);
+    }
+}

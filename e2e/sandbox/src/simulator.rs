@@ -1,0 +1,137 @@
+//! The simulated Azure, as seen from outside: a process, and HTTPS.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::azure::Inventory;
+use crate::host::{Host, Process};
+use crate::json::{Client, items, text};
+
+pub const SUBSCRIPTION: &str = "11111111-1111-1111-1111-111111111111";
+pub const TENANT: &str = "22222222-2222-2222-2222-222222222222";
+pub const CLIENT: &str = "33333333-3333-3333-3333-333333333333";
+pub const CLIENT_SECRET: &str = "sandbox";
+
+#[derive(Clone)]
+pub struct Simulator {
+    /// Calls ARM as another Azure user, `admin`.
+    pub arm: Client,
+    pub ca_file: PathBuf,
+}
+
+/// A VM that was created and still exists, with what ARM never gives back.
+#[derive(Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Vm {
+    pub id: String,
+    /// Differs between two VMs that had the same `id`.
+    pub vm_id: String,
+    pub computer_name: String,
+    pub custom_data: Option<String>,
+    pub power_state: String,
+    pub os_type: String,
+}
+
+impl Vm {
+    pub fn is_running(&self) -> bool {
+        self.power_state.trim_start_matches("PowerState/") == "running"
+    }
+
+    pub fn is_windows(&self) -> bool {
+        self.os_type.eq_ignore_ascii_case("windows")
+    }
+}
+
+/// An entry of the request log.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Request {
+    pub n: u64,
+    pub time: jiff::Timestamp,
+    pub principal: Option<String>,
+    pub method: String,
+    pub path: String,
+    pub status: u16,
+}
+
+impl Simulator {
+    pub fn new(url: &str, ca_file: &Path, token: &str) -> Result<Self> {
+        let ca = fs::read_to_string(ca_file)
+            .with_context(|| format!("cannot read {}", ca_file.display()))?;
+        Ok(Self {
+            arm: Client::new(url, &ca, token)?,
+            ca_file: ca_file.to_owned(),
+        })
+    }
+
+    pub(crate) async fn start(host: &Host, time_scale: u32) -> Result<(Self, Process)> {
+        let dir = host.dir.state("azure-sim")?;
+        let mut command = host.supervisor.command(&host.tools.azure_sim);
+        command
+            .current_dir(&dir)
+            .arg("serve")
+            .arg("--dir")
+            .arg(&dir)
+            .arg("--time-scale")
+            .arg(time_scale.to_string());
+        let mut process = host.spawn("azure-sim", &mut command)?;
+        let announced = || async {
+            Ok(serde_json::from_slice::<Value>(&fs::read(
+                dir.join("sim.json"),
+            )?)?)
+        };
+        let found = process.ready(announced).await?;
+        Ok((
+            Self::new(
+                text(&found["url"]),
+                &dir.join(text(&found["ca"])),
+                text(&found["token"]),
+            )?,
+            process,
+        ))
+    }
+
+    /// Every group and top-level resource.
+    pub async fn resources(&self) -> Result<Vec<Value>> {
+        self.read("/_sim/resources").await
+    }
+
+    pub async fn requests(&self) -> Result<Vec<Request>> {
+        self.read("/_sim/requests").await
+    }
+
+    pub async fn vms(&self) -> Result<Vec<Vm>> {
+        self.read("/_sim/guests").await
+    }
+
+    /// The resources, and the children of private DNS zones, which ARM does not show inline.
+    pub async fn inventory(&self) -> Result<Inventory> {
+        let mut resources = self.resources().await?;
+        let zones: Vec<String> = resources
+            .iter()
+            .filter(|resource| {
+                text(&resource["type"]).eq_ignore_ascii_case("Microsoft.Network/privateDnsZones")
+            })
+            .map(|zone| text(&zone["id"]).to_owned())
+            .collect();
+        for zone in zones {
+            for children in ["virtualNetworkLinks", "A"] {
+                let page = self
+                    .arm
+                    .find(&format!("{zone}/{children}?api-version=2024-06-01"))
+                    .await?;
+                resources.extend_from_slice(items(&page["value"]));
+            }
+        }
+        Ok(resources.into_iter().collect())
+    }
+
+    async fn read<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        serde_json::from_value(self.arm.get(path).await?)
+            .with_context(|| format!("cannot read {path}"))
+    }
+}

@@ -1,0 +1,89 @@
+//! The `sandbox` command as a child of a test, so that tests use it as people do.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+
+use anyhow::Result;
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+use crate::client::Sandbox;
+use crate::host::{Process, Supervisor};
+
+/// Starts a sandbox in one directory.
+pub struct Launcher {
+    pub(super) program: PathBuf,
+    pub dir: PathBuf,
+}
+
+/// It ends with the test's process, however that ends.
+pub struct Instance {
+    dir: PathBuf,
+    pub process: Process,
+    _supervisor: Supervisor,
+}
+
+impl Launcher {
+    /// The file that gets what the command prints.
+    pub fn output(&self) -> PathBuf {
+        self.dir.join("output")
+    }
+
+    pub fn spawn(&self, subcommand: &str, manager_flags: &[&str]) -> Result<Instance> {
+        fs::create_dir_all(&self.dir)?;
+        // A sandbox that was killed leaves its `env`, which must not pass for this one's.
+        for stale in [self.dir.join("env"), self.output()] {
+            let _ = fs::remove_file(stale);
+        }
+        let inherited = ["PATH", "HOME", "XDG_CACHE_HOME"]
+            .into_iter()
+            .filter_map(|name| Some((name.to_owned(), std::env::var(name).ok()?)));
+        let supervisor = Supervisor::new(inherited.collect())?;
+        let mut command = supervisor.command(&self.program);
+        command
+            .arg(subcommand)
+            .arg("--dir")
+            .arg(&self.dir)
+            .arg("--")
+            .args(manager_flags);
+        let process = Process::spawn("the sandbox", self.output(), &mut command)?;
+        Ok(Instance {
+            dir: self.dir.clone(),
+            process,
+            _supervisor: supervisor,
+        })
+    }
+}
+
+impl Instance {
+    pub async fn ready(&mut self) -> Result<Sandbox> {
+        self.process
+            .ready(|| async { Sandbox::connect(&self.dir) })
+            .await
+    }
+
+    pub async fn stop(&mut self, signal: Signal) -> Result<ExitStatus> {
+        kill(Pid::from_raw(self.process.id()?.try_into()?), signal)?;
+        self.process.wait().await
+    }
+}
+
+/// The names of the processes of the sandbox in `dir`, each of which works in a folder under it.
+pub fn processes_in(dir: &Path) -> Result<Vec<String>> {
+    let state = dir.canonicalize()?.join("state");
+    Ok(fs::read_dir("/proc")?
+        .filter_map(|entry| Some(entry.ok()?.path()))
+        .filter(|process| {
+            fs::read_link(process.join("cwd")).is_ok_and(|cwd| cwd.starts_with(&state))
+        })
+        .filter_map(|process| {
+            Some(
+                fs::read_to_string(process.join("comm"))
+                    .ok()?
+                    .trim()
+                    .to_owned(),
+            )
+        })
+        .collect())
+}
