@@ -32,7 +32,8 @@ spec:
       containers:
         # clusterctl looks for a container of this name.
         - name: manager
-          image: capz:v2.0.0
+          # No image is published. Name your own under `images` in clusterctl.yaml.
+          image: localhost/capz:v2.0.0
           command: [/capz, manager]
           args:
             - --leader-elect
