@@ -1,6 +1,7 @@
 //! The `sandbox` command.
 
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::{Args, Parser};
@@ -31,7 +32,17 @@ struct Settings {
 }
 
 #[tokio::main]
-async fn main() -> Result<()> {
+async fn main() -> ExitCode {
+    match run(Command::parse()).await {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("sandbox: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+async fn run(command: Command) -> Result<()> {
     let options = |Settings {
                        dir,
                        time_scale,
@@ -43,7 +54,7 @@ async fn main() -> Result<()> {
         manager_flags,
         echo,
     };
-    match Command::parse() {
+    match command {
         Command::Up(settings) => {
             plane::run::<()>(
                 &options(settings, true),
