@@ -287,6 +287,10 @@ fn mutate<S: Rules>(
     // took may lack them.
     if object != *request.object {
         schema.fill_required(&mut object);
+    } else if let Some(old) = request.old {
+        // Where CAPZ stored a placeholder such as `natGateway: {name: ""}`, a patch could add to
+        // it without giving the name. We store none, and must take the same patch.
+        schema.fill_required_of_added(&mut object, old);
     }
     Ok(Verdict { object, report })
 }

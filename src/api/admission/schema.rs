@@ -43,17 +43,12 @@ impl Schema {
 
     /// Gives missing required strings and integers their empty value.
     pub(super) fn fill_required(&self, object: &mut Value) {
-        visit(&self.root, object, &|schema, value| {
-            let Value::Object(fields) = value else { return };
-            for name in schema.required.iter().flatten() {
-                let empty = match child(schema, name).and_then(|it| it.type_.as_deref()) {
-                    Some("string") => Value::from(""),
-                    Some("integer") => Value::from(0),
-                    _ => continue,
-                };
-                fields.entry(name).or_insert(empty);
-            }
-        });
+        visit(&self.root, object, &fill_required);
+    }
+
+    /// Does so only inside the objects that `old` lacks. Added list items are left as they are.
+    pub(super) fn fill_required_of_added(&self, object: &mut Value, old: &Value) {
+        fill_added(&self.root, object, old);
     }
 
     /// Makes a string of a quantity such as `0.04`. The schema takes no fractions, but CAPZ's
@@ -93,6 +88,41 @@ fn visit(schema: &JSONSchemaProps, value: &mut Value, act: &impl Fn(&JSONSchemaP
         }
         (Value::Array(items), Some(schema)) => {
             items.iter_mut().for_each(|value| visit(schema, value, act));
+        }
+        _ => {}
+    }
+}
+
+fn fill_required(schema: &JSONSchemaProps, value: &mut Value) {
+    let Value::Object(fields) = value else { return };
+    for name in schema.required.iter().flatten() {
+        let empty = match child(schema, name).and_then(|it| it.type_.as_deref()) {
+            Some("string") => Value::from(""),
+            Some("integer") => Value::from(0),
+            _ => continue,
+        };
+        fields.entry(name).or_insert(empty);
+    }
+}
+
+fn fill_added(schema: &JSONSchemaProps, value: &mut Value, old: &Value) {
+    match (value, old, item(schema)) {
+        (Value::Object(fields), _, _) => {
+            for (name, value) in fields {
+                match (child(schema, name), old.get(name)) {
+                    (Some(schema), Some(old)) => fill_added(schema, value, old),
+                    (Some(schema), None) if value.is_object() => {
+                        visit(schema, value, &fill_required)
+                    }
+                    _ => {}
+                }
+            }
+        }
+        (Value::Array(items), Value::Array(old), Some(schema)) => {
+            items
+                .iter_mut()
+                .zip(old)
+                .for_each(|(value, old)| fill_added(schema, value, old));
         }
         _ => {}
     }

@@ -96,9 +96,9 @@ pub(super) fn records_foreign_ranges(
     request: &Request,
 ) -> bool {
     let (was, is) = (&old.network_spec, &new.network_spec);
-    let subnets = was.subnets.iter().zip(&is.subnets);
-    let changed = was.vnet.cidr_blocks != is.vnet.cidr_blocks || { subnets }
-        .any(|(was, is)| was.name == is.name && was.cidr_blocks != is.cidr_blocks);
+    let mut subnets = was.subnets.iter().zip(&is.subnets);
+    let changed = was.vnet.cidr_blocks != is.vnet.cidr_blocks
+        || subnets.any(|(was, is)| was.name == is.name && was.cidr_blocks != is.cidr_blocks);
     changed && is_built(new) && !is_owned(&is.vnet, request)
 }
 

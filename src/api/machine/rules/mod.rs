@@ -30,6 +30,12 @@ impl Rules for AzureMachineSpec {
         self.keep_role(old);
     }
 
+    /// The name is checked where it is moved to, which is not where the user would look for it.
+    fn note_discarded(&self, _: &Self, _: Option<&Self>, spec: &Field) {
+        spec.field("subnetName")
+            .should_be(&self.subnet_name, &formats::RESOURCE_NAME);
+    }
+
     fn review(&self, old: Option<&Self>, _: &Request, root: &Field) {
         let at = root.field("spec");
         if let Some(old) = old {
@@ -59,6 +65,14 @@ impl Rules for AzureMachineTemplateSpec {
         or_default(
             &mut self.template.spec.ssh_public_key,
             &old.template.spec.ssh_public_key,
+        );
+    }
+
+    fn note_discarded(&self, defaulted: &Self, _: Option<&Self>, spec: &Field) {
+        self.template.spec.note_discarded(
+            &defaulted.template.spec,
+            None,
+            &spec.field("template.spec"),
         );
     }
 

@@ -1,0 +1,92 @@
+//! Each of our CRDs takes all that its twin takes, and treats it alike.
+
+use serde_json::{Value, json};
+
+use crate::{assert_none, read_evidence};
+
+#[test]
+#[ignore = "needs EVIDENCE"]
+fn each_crd_has_all_of_its_twin_and_is_no_stricter() {
+    let mut faults = Vec::new();
+    for crd in capz::api::crds() {
+        let path = format!("upstream/crds/{}.yaml", crd.spec.names.plural);
+        let twin: Value = serde_saphyr::from_str(&read_evidence(&path)).unwrap();
+        let (ours, kind) = (json!(crd), &crd.spec.names.kind);
+        for key in ["group", "names", "scope"] {
+            assert_eq!(ours["spec"][key], twin["spec"][key], "{kind}: {key}");
+        }
+        let (ours, twin) = (&ours["spec"]["versions"][0], &twin["spec"]["versions"][0]);
+        for key in ["name", "served", "storage"] {
+            assert_eq!(ours[key], twin[key], "{kind}: {key}");
+        }
+        assert_eq!(
+            ours["subresources"]["status"], twin["subresources"]["status"],
+            "{kind}"
+        );
+        let columns = |version: &Value| -> Vec<Value> {
+            list(&version["additionalPrinterColumns"])
+                .iter()
+                .map(|it| it["name"].clone())
+                .collect()
+        };
+        assert!(
+            is_subset(&columns(twin), &columns(ours)),
+            "{kind} lacks a printer column"
+        );
+
+        let [ours, twin] = [ours, twin].map(|version| &version["schema"]["openAPIV3Schema"]);
+        println!(
+            "{kind}: {} schema nodes compared",
+            compare(ours, twin, kind, &mut faults)
+        );
+    }
+    assert_none(&faults);
+}
+
+/// Returns how many nodes the twin has.
+fn compare(ours: &Value, twin: &Value, path: &str, faults: &mut Vec<String>) -> usize {
+    let Some((our_keywords, twin_keywords)) = ours.as_object().zip(twin.as_object()) else {
+        faults.push(format!("{path} is missing"));
+        return 1;
+    };
+    for keyword in our_keywords.keys().chain(twin_keywords.keys()) {
+        let (ours, twin) = (&ours[keyword], &twin[keyword]);
+        let fine = match keyword.as_str() {
+            "description" | "properties" => true,
+            "items" | "additionalProperties" => !twin.is_null(),
+            "required" => is_subset(list(ours), list(twin)),
+            "enum" => !twin.is_null() && is_subset(list(twin), list(ours)),
+            // Go's `int` has no format, and 64 bits.
+            "format" => ours == twin || twin.is_null() && ours == "int64",
+            // A list is atomic unless it says otherwise.
+            "x-kubernetes-list-type" => ours == twin || ours.is_null() && twin == "atomic",
+            _ => ours == twin,
+        };
+        if !fine {
+            faults.push(format!("{path}: {keyword} is {ours}, and {twin} in CAPZ"));
+        }
+    }
+    let mut nodes = 1;
+    for (name, twin) in twin["properties"].as_object().into_iter().flatten() {
+        nodes += compare(
+            &ours["properties"][name],
+            twin,
+            &format!("{path}.{name}"),
+            faults,
+        );
+    }
+    for inner in ["items", "additionalProperties"] {
+        if let Some(twin) = twin.get(inner) {
+            nodes += compare(&ours[inner], twin, &format!("{path}[]"), faults);
+        }
+    }
+    nodes
+}
+
+fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn is_subset(some: &[Value], all: &[Value]) -> bool {
+    some.iter().all(|value| all.contains(value))
+}

@@ -1,0 +1,67 @@
+//! CAPZ's published cluster templates are admitted, and can be applied again.
+
+use std::fs;
+
+use capz::api::FeatureGates;
+use capz::api::admission::{Kind, Request, admit};
+use serde_json::Value;
+
+use crate::{FixedEntropy, assert_none, evidence};
+
+#[test]
+#[ignore = "needs EVIDENCE"]
+fn every_published_object_is_admitted() {
+    let (mut objects, mut faults) = (0, Vec::new());
+    for entry in fs::read_dir(evidence("upstream/manifests")).unwrap() {
+        let path = entry.unwrap().path();
+        let flavor = path.file_stem().unwrap().to_str().unwrap();
+        let gates = FeatureGates {
+            edge_zone: flavor == "edgezone",
+            api_server_ilb: flavor.ends_with("apiserver-ilb"),
+            ..FeatureGates::default()
+        };
+        let documents: Vec<Value> =
+            serde_saphyr::from_multiple(&fs::read_to_string(&path).unwrap()).unwrap();
+        for object in &documents {
+            let Some(kind) = Kind::of(object) else {
+                continue;
+            };
+            objects += 1;
+            let create = Request {
+                object,
+                old: None,
+                dry_run: false,
+                gates,
+            };
+            let created = admit(&create, &FixedEntropy).unwrap();
+            let replaced = admit(
+                &Request {
+                    old: Some(&created.object),
+                    ..create
+                },
+                &FixedEntropy,
+            )
+            .unwrap();
+
+            let place = format!("{flavor}: {} {}", kind.name(), create.name());
+            let violations = created
+                .report
+                .violations
+                .iter()
+                .chain(&replaced.report.violations);
+            faults.extend(violations.map(|violation| format!("{place}: {violation}")));
+            if replaced.object != created.object {
+                faults.push(format!("{place}: applying it again changes it"));
+            }
+            for warning in &created.report.warnings {
+                println!("{place}: warning: {warning}");
+                if flavor == "default" {
+                    faults.push(format!("{place}: the default template draws a warning"));
+                }
+            }
+        }
+    }
+    println!("{objects} published objects admitted");
+    assert!(objects > 0);
+    assert_none(&faults);
+}
