@@ -1,0 +1,336 @@
+//! Calls to ARM as one principal.
+//!
+//! A write is sent once: only the caller, after a fresh read, knows whether to repeat it.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::Duration,
+};
+
+use azure_core::http::{
+    self as sdk, HttpClient, Method,
+    headers::{HeaderName, Headers},
+};
+use bytes::Bytes;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+use url::Url;
+
+use super::{
+    Class, Error, Id, Operation, connect::Pacers, credential::Session, kind, pacing::Call,
+};
+
+const USER_AGENT: &str = concat!("capz-rs/", env!("CARGO_PKG_VERSION"));
+/// ARM itself gives up on a provider after a minute.
+const CALL_TIMEOUT: Duration = Duration::from_secs(90);
+/// A read that meets an outage is tried again after each of these.
+const READ_RETRIES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
+/// No `Retry-After` holds us longer than this.
+const LONGEST_WAIT: u64 = 3600;
+/// Bounds a list whose links never end.
+const MOST_PAGES: usize = 1000;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Precondition {
+    None,
+    /// Create only.
+    Absent,
+    /// Only if the resource still has this ETag.
+    Unchanged(String),
+}
+
+/// A write to one resource.
+#[derive(Clone, PartialEq)]
+pub enum Request {
+    Put(Value, Precondition),
+    /// Adds or changes these tags and leaves the rest.
+    MergeTags(Value),
+    RemoveTags(Value),
+    Delete,
+}
+
+#[derive(Clone)]
+pub struct Client(Arc<Inner>);
+
+struct Inner {
+    serial: u64,
+    endpoint: String,
+    transport: Arc<dyn HttpClient>,
+    session: Session,
+    pacers: Arc<Pacers>,
+}
+
+pub(super) struct Answer {
+    pub status: u16,
+    headers: Headers,
+    pub body: Bytes,
+}
+
+impl Answer {
+    pub fn header(&self, name: &'static str) -> Option<&str> {
+        self.headers
+            .get_optional_str(&HeaderName::from_static(name))
+    }
+
+    pub fn retry_after(&self) -> Option<Duration> {
+        let seconds: u64 = self.header("retry-after")?.trim().parse().ok()?;
+        Some(Duration::from_secs(seconds.min(LONGEST_WAIT)))
+    }
+
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        serde_json::from_slice(&self.body).map_err(|error| unreadable(&error.to_string()))
+    }
+}
+
+fn unreadable(why: &str) -> Error {
+    Error::new(Class::Passing, "UnreadableAnswer", why)
+}
+
+impl Client {
+    pub(super) fn new(
+        endpoint: &str,
+        transport: Arc<dyn HttpClient>,
+        session: Session,
+        pacers: Arc<Pacers>,
+    ) -> Self {
+        static SERIAL: AtomicU64 = AtomicU64::new(0);
+        let serial = SERIAL.fetch_add(1, Ordering::Relaxed);
+        Self(Arc::new(Inner {
+            serial,
+            endpoint: endpoint.into(),
+            transport,
+            session,
+            pacers,
+        }))
+    }
+
+    pub(super) fn pacers(&self) -> Arc<Pacers> {
+        self.0.pacers.clone()
+    }
+
+    /// Tells credentials apart, so that what one has read is never shown to another.
+    pub fn serial(&self) -> u64 {
+        self.0.serial
+    }
+
+    /// The resource, or `None` if Azure says that it or its parent does not exist.
+    pub async fn get(&self, id: &Id) -> Result<Option<Value>, Error> {
+        let mut url = self.url_of(id)?;
+        if id.is(&kind::VM) {
+            // Only the instance view says why a VM failed.
+            url.query_pairs_mut().append_pair("$expand", "instanceView");
+        }
+        match self.read(url).await {
+            Ok(answer) => match answer.json()? {
+                body @ Value::Object(_) => Ok(Some(body)),
+                _ => Err(unreadable("the resource is not a JSON object")),
+            },
+            Err(error) if error.class == Class::Absent => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Every page of a list.
+    pub async fn list<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        api_version: &str,
+        filter: Option<&str>,
+    ) -> Result<Vec<T>, Error> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Page<T> {
+            value: Option<Vec<T>>,
+            next_link: Option<String>,
+        }
+
+        let mut url = self.url(path, api_version)?;
+        url.query_pairs_mut()
+            .extend_pairs(filter.map(|filter| ("$filter", filter)));
+        let mut items = Vec::new();
+        for _ in 0..MOST_PAGES {
+            let page: Page<T> = self.read(url).await?.json()?;
+            items.extend(page.value.into_iter().flatten());
+            match page.next_link.filter(|link| !link.is_empty()) {
+                Some(link) => url = self.follow(&link)?,
+                None => return Ok(items),
+            }
+        }
+        Err(unreadable("the list does not end"))
+    }
+
+    /// Sends a write, and returns its operation unless it is done already.
+    pub async fn write(&self, id: &Id, request: &Request) -> Result<Option<Operation>, Error> {
+        let tags = |operation, tags| {
+            let body = json!({ "operation": operation, "properties": { "tags": tags } });
+            Ok((
+                Method::Patch,
+                self.url_of(&id.child(&kind::TAGS, "default"))?,
+                Some(body),
+                &Precondition::None,
+            ))
+        };
+        let (method, mut url, body, precondition) = match request {
+            Request::Put(body, precondition) => (
+                Method::Put,
+                self.url_of(id)?,
+                Some(body.clone()),
+                precondition,
+            ),
+            Request::MergeTags(given) => tags("Merge", given)?,
+            Request::RemoveTags(given) => tags("Delete", given)?,
+            Request::Delete => (Method::Delete, self.url_of(id)?, None, &Precondition::None),
+        };
+        if method == Method::Delete && id.is(&kind::VM) {
+            // The node has been drained, so an orderly shutdown would only cost time.
+            url.query_pairs_mut().append_pair("forceDeletion", "true");
+        }
+        let mut request = sdk::Request::new(url, method);
+        match precondition {
+            Precondition::None => {}
+            Precondition::Absent => request.insert_header("if-none-match", "*"),
+            Precondition::Unchanged(etag) => request.insert_header("if-match", etag),
+        }
+        if let Some(body) = body {
+            request.insert_header("content-type", "application/json");
+            request.set_body(body.to_string());
+        }
+        match self.send(request).await {
+            Ok(answer) => Ok(Operation::begun_by(self, &answer)),
+            Err(error) if method == Method::Delete && error.class == Class::Absent => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn url_of(&self, id: &Id) -> Result<Url, Error> {
+        let unknown = || {
+            Error::new(
+                Class::Refused,
+                "InvalidResourceId",
+                format!("{id} is not of a type that the provider handles"),
+            )
+        };
+        self.url(id.as_str(), id.kind().ok_or_else(unknown)?.api_version)
+    }
+
+    fn url(&self, path: &str, api_version: &str) -> Result<Url, Error> {
+        let invalid = |why: String| Error::new(Class::Refused, "InvalidResourceId", why);
+        let segments = path.split('/').skip(1);
+        // A URL would fold these away, and the call would reach the parent instead.
+        if segments
+            .clone()
+            .any(|name| matches!(name.trim(), "" | "." | ".."))
+        {
+            return Err(invalid(format!(
+                "{path} has a name that is empty or only dots"
+            )));
+        }
+        let bad_endpoint = || invalid(format!("the ARM endpoint {} is not a URL", self.0.endpoint));
+        let mut url = Url::parse(&self.0.endpoint).map_err(|_| bad_endpoint())?;
+        url.path_segments_mut()
+            .map_err(|()| bad_endpoint())?
+            .pop_if_empty()
+            .extend(segments);
+        url.query_pairs_mut()
+            .append_pair("api-version", api_version);
+        Ok(url)
+    }
+
+    /// A link that Azure gave. Our token goes with it, so it must lead back to ARM.
+    pub(super) fn follow(&self, link: &str) -> Result<Url, Error> {
+        let endpoint = Url::parse(&self.0.endpoint).ok();
+        let url = endpoint.and_then(|base| {
+            base.join(link)
+                .ok()
+                .filter(|url| url.origin() == base.origin())
+        });
+        url.ok_or_else(|| unreadable("Azure's link leads to another host"))
+    }
+
+    async fn read(&self, url: Url) -> Result<Answer, Error> {
+        let mut pauses = READ_RETRIES.into_iter();
+        loop {
+            match (
+                self.send(sdk::Request::new(url.clone(), Method::Get)).await,
+                pauses.next(),
+            ) {
+                (
+                    Err(Error {
+                        class: Class::Passing,
+                        retry_after: None,
+                        ..
+                    }),
+                    Some(pause),
+                ) => tokio::time::sleep(pause).await,
+                (result, _) => return result,
+            }
+        }
+    }
+
+    pub(super) async fn send(&self, mut request: sdk::Request) -> Result<Answer, Error> {
+        let path = request.url().path().to_owned();
+        let call = Call::new(request.method(), &path);
+        let pacer = self.0.pacers.of(path.split('/').nth(2).unwrap_or_default());
+        request.insert_header("user-agent", USER_AGENT);
+        request.insert_header("accept", "application/json");
+        let mut renewed = false;
+        loop {
+            pacer.admit(&call).await?;
+            let token = self.0.session.token().await?;
+            request.insert_header("authorization", format!("Bearer {token}"));
+            let answer = self.exchange(&request).await?;
+            tracing::debug!(
+                method = %request.method(), path, status = answer.status,
+                correlation_id = answer.header("x-ms-correlation-request-id"), "ARM call"
+            );
+            match answer.status {
+                200..300 => return Ok(answer),
+                // Nothing was done, so even a write can be repeated with a new token.
+                401 if !std::mem::replace(&mut renewed, true) => {
+                    self.0.session.discard(&token).await
+                }
+                status => {
+                    return Err(pacer.refused(
+                        call,
+                        Error::from_answer(status, &answer.body, answer.retry_after()),
+                    ));
+                }
+            }
+        }
+    }
+
+    async fn exchange(&self, request: &sdk::Request) -> Result<Answer, Error> {
+        let exchange = async {
+            let (status, headers, body) = self
+                .0
+                .transport
+                .execute_request(request)
+                .await?
+                .deconstruct();
+            azure_core::Result::Ok(Answer {
+                status: status.into(),
+                headers,
+                body: body.collect().await?,
+            })
+        };
+        let why = match tokio::time::timeout(CALL_TIMEOUT, exchange).await {
+            Ok(Ok(answer)) => return Ok(answer),
+            // The innermost cause says what happened, and does not quote the signed URL.
+            Ok(Err(error)) => {
+                std::iter::successors(Some(&error as &dyn std::error::Error), |e| e.source())
+                    .last()
+                    .map(ToString::to_string)
+                    .unwrap_or_default()
+            }
+            Err(_) => "timed out".into(),
+        };
+        Err(Error::new(
+            Class::Passing,
+            "NoAnswer",
+            format!("{}: {why}", self.0.endpoint),
+        ))
+    }
+}

@@ -1,0 +1,108 @@
+//! What all clients share: the transport, tokens, and the pace per subscription.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use azure_core::http::HttpClient;
+use tokio::time::Instant;
+
+use super::{Client, Cloud, Credential, Endpoints, credential::Session, pacing::Pacer};
+use crate::sync::lock;
+
+/// A session that nobody asked for in this long is dropped, and a rotated secret with it.
+const IDLE_SESSION: Duration = Duration::from_secs(3600);
+
+#[derive(Clone, Debug)]
+pub struct Transports {
+    /// For ARM and Entra.
+    pub azure: Arc<dyn HttpClient>,
+    /// For the host's metadata service, which no proxy can reach.
+    pub metadata: Arc<dyn HttpClient>,
+}
+
+impl Transports {
+    /// Real connections, which obey `HTTPS_PROXY`, `NO_PROXY` and `SSL_CERT_FILE`.
+    pub fn network() -> reqwest::Result<Self> {
+        let builder = || {
+            reqwest::Client::builder()
+                .connect_timeout(Duration::from_secs(20))
+                .read_timeout(Duration::from_secs(60))
+                .redirect(reqwest::redirect::Policy::none())
+        };
+        Ok(Self {
+            azure: Arc::new(builder().build()?),
+            metadata: Arc::new(builder().no_proxy().build()?),
+        })
+    }
+}
+
+/// The pacers of one principal, by subscription.
+#[derive(Default)]
+pub(super) struct Pacers(Mutex<HashMap<String, Arc<Pacer>>>);
+
+impl Pacers {
+    pub fn of(&self, subscription: &str) -> Arc<Pacer> {
+        lock(&self.0)
+            .entry(subscription.to_ascii_lowercase())
+            .or_default()
+            .clone()
+    }
+}
+
+pub struct Azure {
+    transports: Transports,
+    endpoints: Endpoints,
+    clients: Mutex<HashMap<(Cloud, Credential), (Instant, Client)>>,
+}
+
+impl Azure {
+    pub fn new(transports: Transports, endpoints: Endpoints) -> Self {
+        Self {
+            transports,
+            endpoints,
+            clients: Mutex::default(),
+        }
+    }
+
+    /// A client that acts as this credential. Equal credentials share one token, and a changed
+    /// secret is a new credential, so rotation needs no restart.
+    pub fn client(&self, cloud: Cloud, credential: &Credential) -> Client {
+        let now = Instant::now();
+        let mut clients = lock(&self.clients);
+        let key = (cloud, credential.clone());
+        if let Some((used, client)) = clients.get_mut(&key) {
+            *used = now;
+            return client.clone();
+        }
+        clients.retain(|_, (used, _)| now - *used < IDLE_SESSION);
+        // Azure counts by principal, whichever secret it signed in with.
+        let twin = clients
+            .iter()
+            .find(|((c, other), _)| *c == cloud && other.client_id == credential.client_id);
+        let pacers = twin
+            .map(|(_, (_, client))| client.pacers())
+            .unwrap_or_default();
+        let (authority, scope) = (
+            self.endpoints
+                .authority(cloud, credential.authority.as_deref()),
+            self.endpoints.scope(cloud),
+        );
+        let session = Session::new(
+            credential.clone(),
+            authority,
+            scope,
+            self.transports.clone(),
+        );
+        let client = Client::new(
+            self.endpoints.resource_manager(cloud),
+            self.transports.azure.clone(),
+            session,
+            pacers,
+        );
+        clients.insert(key, (now, client.clone()));
+        client
+    }
+}

@@ -1,0 +1,251 @@
+//! Who we are to Azure, and the token that proves it.
+
+use std::{fmt, path::PathBuf, sync::Arc, time::Duration};
+
+use azure_core::{
+    cloud::CustomConfiguration,
+    credentials::TokenCredential,
+    error::ErrorKind,
+    http::{ClientMethodOptions, ClientOptions, RetryOptions, Transport},
+    time::OffsetDateTime,
+};
+use azure_identity::{
+    ClientAssertion, ClientAssertionCredential, ClientAssertionCredentialOptions,
+    ClientSecretCredential, ClientSecretCredentialOptions, ManagedIdentityCredential,
+    ManagedIdentityCredentialOptions, UserAssignedId,
+};
+use tokio::{sync::Mutex, time::Instant};
+
+use super::{Class, Error, Transports, certificate::Certificate};
+
+/// Bytes that never print.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Secret(Vec<u8>);
+
+impl Secret {
+    pub fn new(bytes: impl Into<Vec<u8>>) -> Self {
+        Self(bytes.into())
+    }
+
+    pub fn expose(&self) -> &[u8] {
+        &self.0
+    }
+
+    /// As text, without the line end that `echo` and editors leave in a Secret.
+    pub fn expose_text(&self) -> String {
+        String::from_utf8_lossy(&self.0)
+            .trim_end_matches(['\r', '\n'])
+            .to_owned()
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("<secret>")
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Credential {
+    pub tenant: String,
+    pub client_id: String,
+    pub proof: Proof,
+    /// Where to sign in, if not at the cloud's own authority.
+    pub authority: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Proof {
+    ClientSecret(Secret),
+    /// A certificate with its key, as PEM or PKCS#12.
+    Certificate {
+        bundle: Secret,
+        password: Secret,
+    },
+    /// A file that holds a federated token, and rotates.
+    TokenFile(PathBuf),
+    /// The host's managed identity with this client id.
+    ManagedIdentity,
+}
+
+/// A token is renewed this long before it expires, or at half its life if that is shorter.
+const RENEWAL_MARGIN: Duration = Duration::from_secs(300);
+/// How long a failed sign-in is remembered, so that a fleet does not hammer Entra with it.
+const REFUSAL_MEMORY: Duration = Duration::from_secs(5);
+
+type SignIn = Result<Arc<str>, Error>;
+
+/// One credential's token, shared by all who use it.
+pub(super) struct Session {
+    credential: Credential,
+    authority: String,
+    scope: String,
+    transports: Transports,
+    /// The last sign-in, and until when it stands.
+    token: Mutex<Option<(Instant, SignIn)>>,
+}
+
+impl Session {
+    pub fn new(
+        credential: Credential,
+        authority: &str,
+        scope: String,
+        transports: Transports,
+    ) -> Self {
+        Self {
+            credential,
+            authority: authority.into(),
+            scope,
+            transports,
+            token: Mutex::default(),
+        }
+    }
+
+    pub async fn token(&self) -> SignIn {
+        let mut held = self.token.lock().await;
+        if let Some((_, token)) = held.as_ref().filter(|(until, _)| *until > Instant::now()) {
+            return token.clone();
+        }
+        let (life, token) = match self.sign_in().await {
+            Ok((life, token)) => (life - RENEWAL_MARGIN.min(life / 2), Ok(token)),
+            Err(error) => match self.explain(&error) {
+                error if error.class == Class::Passing => (Duration::ZERO, Err(error)),
+                error => (REFUSAL_MEMORY, Err(error)),
+            },
+        };
+        *held = Some((Instant::now() + life, token.clone()));
+        token
+    }
+
+    /// Drops a token that ARM refused, unless it has been replaced already.
+    pub async fn discard(&self, refused: &Arc<str>) {
+        self.token
+            .lock()
+            .await
+            .take_if(|(_, token)| token.as_ref() == Ok(refused));
+    }
+
+    /// The SDK's credentials cache their token beyond a 401, so each sign-in gets a new one.
+    async fn sign_in(&self) -> azure_core::Result<(Duration, Arc<str>)> {
+        let token = self
+            .sdk_credential()?
+            .get_token(&[&self.scope], None)
+            .await?;
+        let life = Duration::try_from(token.expires_on - OffsetDateTime::now_utc());
+        Ok((life.unwrap_or_default(), token.token.secret().into()))
+    }
+
+    fn sdk_credential(&self) -> azure_core::Result<Arc<dyn TokenCredential>> {
+        let Credential {
+            tenant,
+            client_id,
+            proof,
+            ..
+        } = self.credential.clone();
+        let mut cloud = CustomConfiguration::default();
+        cloud.authority_host.clone_from(&self.authority);
+        let transport = match proof {
+            Proof::ManagedIdentity => &self.transports.metadata,
+            _ => &self.transports.azure,
+        };
+        let client_options = ClientOptions {
+            cloud: Some(Arc::new(cloud.into())),
+            retry: RetryOptions::none(),
+            transport: Some(Transport::new(transport.clone())),
+            ..Default::default()
+        };
+        let assertion = match proof {
+            Proof::ClientSecret(secret) => {
+                let options = Some(ClientSecretCredentialOptions { client_options });
+                return Ok(ClientSecretCredential::new(
+                    &tenant,
+                    client_id,
+                    secret.expose_text().into(),
+                    options,
+                )?);
+            }
+            Proof::ManagedIdentity => {
+                let user_assigned_id = Some(UserAssignedId::ClientId(client_id));
+                let options = ManagedIdentityCredentialOptions {
+                    user_assigned_id,
+                    client_options,
+                };
+                return Ok(ManagedIdentityCredential::new(Some(options))?);
+            }
+            Proof::Certificate { bundle, password } => {
+                let audience = format!(
+                    "{}/{tenant}/oauth2/v2.0/token",
+                    self.authority.trim_end_matches('/')
+                );
+                Certificate::read(bundle.expose(), &password.expose_text())
+                    .and_then(|certificate| certificate.assertion(&client_id, &audience))
+            }
+            Proof::TokenFile(path) => std::fs::read_to_string(&path).map_err(|error| {
+                format!(
+                    "cannot read the federated token {}: {error}",
+                    path.display()
+                )
+            }),
+        };
+        let assertion =
+            assertion.map_err(|why| azure_core::Error::with_message(ErrorKind::Credential, why))?;
+        let options = Some(ClientAssertionCredentialOptions { client_options });
+        Ok(ClientAssertionCredential::new(
+            tenant,
+            client_id,
+            Assertion(Secret::new(assertion)),
+            options,
+        )?)
+    }
+
+    /// Sorts the SDK's error into an outage or a refusal, and keeps Entra's own words.
+    fn explain(&self, error: &azure_core::Error) -> Error {
+        let chain = std::iter::successors(Some(error as &dyn std::error::Error), |error| {
+            error.source()
+        });
+        let outage = chain
+            .clone()
+            .filter_map(|error| error.downcast_ref::<azure_core::Error>())
+            .any(|error| match error.kind() {
+                ErrorKind::HttpResponse { status, .. } => {
+                    matches!(u16::from(*status), 408 | 429 | 500..)
+                }
+                kind => matches!(kind, ErrorKind::Io | ErrorKind::Connection),
+            });
+        let texts: Vec<_> = chain.map(ToString::to_string).collect();
+        let entra = texts
+            .iter()
+            .find_map(|text| text.get(text.find("AADSTS")?..)?.split_once(':'));
+        let (code, text) =
+            entra.unwrap_or(("SignInFailed", texts.last().map_or("", String::as_str)));
+        // Trace ids and timestamps follow the first line, and would change the condition each time.
+        let line = text
+            .split(['\r', '\n', '\\'])
+            .next()
+            .and_then(|line| line.split(" Trace ID").next());
+        let message = format!(
+            "client {} cannot sign in: {}",
+            self.credential.client_id,
+            line.unwrap_or(text).trim()
+        );
+        Error::new(
+            if outage {
+                Class::Passing
+            } else {
+                Class::SignIn
+            },
+            code,
+            message,
+        )
+    }
+}
+
+#[derive(Debug)]
+struct Assertion(Secret);
+
+#[async_trait::async_trait]
+impl ClientAssertion for Assertion {
+    async fn secret(&self, _: Option<ClientMethodOptions<'_>>) -> azure_core::Result<String> {
+        Ok(self.0.expose_text())
+    }
+}

@@ -1,0 +1,223 @@
+//! Azure's refusals, sorted by what the caller should do next.
+
+use std::{fmt, time::Duration};
+
+use serde_json::Value;
+
+/// What an error asks of us.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    /// The resource or its parent does not exist.
+    Absent,
+    /// A rate limit: wait out `retry_after`.
+    Throttled,
+    /// Clears by itself: an outage, a lost race, a neighbour still at work.
+    Passing,
+    /// Something still uses the resource.
+    InUse,
+    /// We could not get a token, or ARM refused it.
+    SignIn,
+    /// Someone has to change something first.
+    Refused,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    pub class: Class,
+    pub code: String,
+    pub message: String,
+    pub retry_after: Option<Duration>,
+}
+
+/// The only 404s that speak of the resource. A proxy's page or an unknown subscription must
+/// never be taken for proof that something is gone.
+const ABSENT: &[&str] = &[
+    "ResourceGroupNotFound",
+    "ResourceNotFound",
+    "NotFound",
+    "ParentResourceNotFound",
+    "RoleAssignmentNotFound",
+];
+
+/// Codes that clear by themselves whatever status carries them.
+const PASSING: &[&str] = &[
+    "AnotherOperationInProgress",
+    "Canceled",
+    "CanceledAndSupersededDueToAnotherOperation",
+    "Conflict",
+    "InternalExecutionError",
+    "InternalOperationError",
+    "InternalServerError",
+    "OperationPreempted",
+    "ParentResourceIsInFailedState",
+    "PreconditionFailed",
+    "PrincipalNotFound",
+    "ReferencedResourceNotProvisioned",
+    "ResourceGroupBeingDeleted",
+    "RetryableError",
+];
+
+impl Error {
+    pub fn new(class: Class, code: &str, message: impl Into<String>) -> Self {
+        Self {
+            class,
+            code: code.into(),
+            message: message.into(),
+            retry_after: None,
+        }
+    }
+
+    /// From an HTTP answer, whose body may be ARM's envelope, a bare error, HTML or nothing.
+    pub(super) fn from_answer(status: u16, body: &[u8], retry_after: Option<Duration>) -> Self {
+        let body: Value = serde_json::from_slice(body).unwrap_or_default();
+        let (code, message) = describe(body.get("error").unwrap_or(&body));
+        let class = match (status, code.as_str()) {
+            (404, code) if ABSENT.contains(&code) => Class::Absent,
+            // Network's 429 `RetryableError` is a busy resource, not a rate limit.
+            (_, code) if PASSING.contains(&code) => Class::Passing,
+            (429, _) => Class::Throttled,
+            (401, _) => Class::SignIn,
+            (404, "") | (408 | 412 | 500.., _) => Class::Passing,
+            (_, code) if is_in_use(code) => Class::InUse,
+            _ => Class::Refused,
+        };
+        let code = if code.is_empty() {
+            format!("HTTP {status}")
+        } else {
+            code
+        };
+        Self {
+            class,
+            code,
+            message,
+            retry_after,
+        }
+    }
+
+    /// From the status document of an operation that ended `Failed` or `Canceled`.
+    pub(super) fn from_operation(status: &str, document: &Value) -> Self {
+        let (code, message) = describe(&document["error"]);
+        let code = if code.is_empty() { status.into() } else { code };
+        let class = if status.eq_ignore_ascii_case("Canceled") || PASSING.contains(&code.as_str()) {
+            Class::Passing
+        } else if is_in_use(&code) {
+            Class::InUse
+        } else {
+            Class::Refused
+        };
+        Self {
+            class,
+            code,
+            message,
+            retry_after: None,
+        }
+    }
+
+    /// What the user can do about it.
+    pub fn remedy(&self) -> &'static str {
+        let quota = self.code.contains("Quota") || self.message.to_lowercase().contains("quota");
+        match (self.class, self.code.as_str()) {
+            (Class::Throttled, _) => "The call is repeated when Azure allows.",
+            (Class::Passing, _) => "This is retried.",
+            (Class::Absent, _) => "Create what is missing, or correct the spec; this is retried.",
+            (Class::InUse, _) => {
+                "This is retried; if it lasts, remove what still uses the resource."
+            }
+            (Class::SignIn, _) => {
+                "Check the AzureClusterIdentity and its Secret or federated credential."
+            }
+            (_, "AuthorizationFailed" | "LinkedAuthorizationFailed") => {
+                "Give the cluster's identity a role that allows this action."
+            }
+            (_, "MissingSubscriptionRegistration") => {
+                "Register the resource provider in the subscription."
+            }
+            (_, "RequestDisallowedByPolicy") => {
+                "Change the spec to fit the policy, or exempt the resource."
+            }
+            (_, "ScopeLocked") => "Remove the lock.",
+            (_, "SubscriptionNotFound" | "InvalidSubscriptionId") => {
+                "Check spec.subscriptionID and the identity's tenant."
+            }
+            (_, code) if code == "SkuNotAvailable" || code.contains("Allocation") => {
+                "Choose another size or zone, or try later."
+            }
+            _ if quota => "Raise the subscription's quota, or ask for less.",
+            _ => "Correct the spec or the cause in Azure; this is retried.",
+        }
+    }
+}
+
+fn is_in_use(code: &str) -> bool {
+    ["InUse", "CannotBeDeleted", "CannotDelete", "ReservedForAnotherVm", "DeletionBlocked"]
+        .iter()
+        .any(|part| code.contains(part))
+        // These two mean that a name or address is taken, which no waiting mends.
+        && !matches!(code, "DnsRecordInUse" | "PrivateIPAddressInUse")
+}
+
+/// The code and the message, with the details that often hold the real cause.
+fn describe(error: &Value) -> (String, String) {
+    let text = |value: &Value, key| value[key].as_str().unwrap_or_default().trim().to_owned();
+    let mut message = text(error, "message");
+    for detail in error["details"].as_array().into_iter().flatten().take(5) {
+        let (code, more) = (text(detail, "code"), text(detail, "message"));
+        if !message.contains(&more) {
+            message = format!("{message} {code}: {more}");
+        }
+    }
+    (text(error, "code"), message.trim().to_owned())
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.message.trim_end_matches('.') {
+            "" => f.write_str(&self.code),
+            message => write!(f, "{}: {message}", self.code),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+
+    #[rstest]
+    #[case::missing_group(404, r#"{"error":{"code":"ResourceGroupNotFound"}}"#, Class::Absent)]
+    #[case::bare_error(404, r#"{"code":"NotFound","details":null}"#, Class::Absent)]
+    #[case::html_is_no_proof(404, "<html>Not Found</html>", Class::Passing)]
+    #[case::another_404_is_no_proof(
+        404,
+        r#"{"error":{"code":"SubscriptionNotFound"}}"#,
+        Class::Refused
+    )]
+    #[case::busy_network(429, r#"{"error":{"code":"RetryableError"}}"#, Class::Passing)]
+    #[case::rate_limit(429, r#"{"error":{"code":"OperationNotAllowed"}}"#, Class::Throttled)]
+    #[case::temporary_400(
+        400,
+        r#"{"error":{"code":"ReferencedResourceNotProvisioned"}}"#,
+        Class::Passing
+    )]
+    #[case::in_use(400, r#"{"error":{"code":"NicReservedForAnotherVm"}}"#, Class::InUse)]
+    #[case::taken_name(400, r#"{"error":{"code":"DnsRecordInUse"}}"#, Class::Refused)]
+    #[case::odd_body(503, r#"["error"]"#, Class::Passing)]
+    fn classes(#[case] status: u16, #[case] body: &str, #[case] class: Class) {
+        assert_eq!(
+            Error::from_answer(status, body.as_bytes(), None).class,
+            class
+        );
+    }
+
+    #[test]
+    fn details_reach_the_message() {
+        let body = br#"{"error":{"code":"A","message":"Failed.","details":[{"code":"B","message":"Why."}]}}"#;
+        assert_eq!(
+            Error::from_answer(400, body, None).to_string(),
+            "A: Failed. B: Why"
+        );
+    }
+}

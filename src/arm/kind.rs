@@ -1,0 +1,107 @@
+//! The Azure resource types that we read or write, and what sets each apart.
+
+/// One Azure resource type.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Kind {
+    pub name: &'static str,
+    /// What messages call it.
+    pub noun: &'static str,
+    pub api_version: &'static str,
+    /// Azure shows a reference from both ends. The end with the higher rank is the user, and
+    /// must let go before the other can be deleted.
+    pub rank: u8,
+    /// Whether ownership shows in its tags.
+    pub tagged: bool,
+    /// Whether `If-None-Match: *` makes a PUT create-only.
+    pub create_only: bool,
+    /// For a child: whether deleting the parent removes it.
+    pub goes_with_parent: bool,
+}
+
+const NETWORK: &str = "2024-03-01";
+const COMPUTE: &str = "2024-07-01";
+const DNS: &str = "2024-06-01";
+
+impl Kind {
+    const fn top(name: &'static str, noun: &'static str, version: &'static str, rank: u8) -> Self {
+        Self {
+            name,
+            noun,
+            api_version: version,
+            rank,
+            tagged: true,
+            create_only: true,
+            goes_with_parent: false,
+        }
+    }
+
+    const fn child(
+        name: &'static str,
+        noun: &'static str,
+        version: &'static str,
+        rank: u8,
+    ) -> Self {
+        Self {
+            goes_with_parent: true,
+            ..Self::top(name, noun, version, rank)
+                .untagged()
+                .without_etag()
+        }
+    }
+
+    const fn untagged(self) -> Self {
+        Self {
+            tagged: false,
+            ..self
+        }
+    }
+
+    const fn without_etag(self) -> Self {
+        Self {
+            create_only: false,
+            ..self
+        }
+    }
+
+    pub fn named(name: &str) -> Option<&'static Self> {
+        ALL.iter()
+            .copied()
+            .find(|kind| kind.name.eq_ignore_ascii_case(name))
+    }
+}
+
+macro_rules! kinds {
+    ($($(#[$doc:meta])* $name:ident = $kind:expr;)*) => {
+        $($(#[$doc])* pub const $name: Kind = $kind;)*
+        pub const ALL: &[&Kind] = &[$(&$name),*];
+    };
+}
+
+kinds! {
+    GROUP = Kind::top("Microsoft.Resources/resourceGroups", "resource group", "2021-04-01", 0).without_etag();
+    TAGS = Kind::top("Microsoft.Resources/tags", "tags", "2021-04-01", 0).untagged().without_etag();
+    IDENTITY = Kind::top("Microsoft.ManagedIdentity/userAssignedIdentities", "managed identity", "2023-01-31", 1).without_etag();
+    PUBLIC_IP = Kind::top("Microsoft.Network/publicIPAddresses", "public IP", NETWORK, 1);
+    SECURITY_GROUP = Kind::top("Microsoft.Network/networkSecurityGroups", "security group", NETWORK, 1);
+    ROUTE_TABLE = Kind::top("Microsoft.Network/routeTables", "route table", NETWORK, 1);
+    NAT_GATEWAY = Kind::top("Microsoft.Network/natGateways", "NAT gateway", NETWORK, 2);
+    VNET = Kind::top("Microsoft.Network/virtualNetworks", "virtual network", NETWORK, 3);
+    SUBNET = Kind::child("Microsoft.Network/virtualNetworks/subnets", "subnet", NETWORK, 3);
+    PEERING = Kind::child("Microsoft.Network/virtualNetworks/virtualNetworkPeerings", "peering", NETWORK, 4);
+    LOAD_BALANCER = Kind::top("Microsoft.Network/loadBalancers", "load balancer", NETWORK, 4);
+    NAT_RULE = Kind::child("Microsoft.Network/loadBalancers/inboundNatRules", "NAT rule", NETWORK, 4);
+    BASTION = Kind::top("Microsoft.Network/bastionHosts", "bastion host", NETWORK, 4);
+    PRIVATE_ENDPOINT = Kind::top("Microsoft.Network/privateEndpoints", "private endpoint", NETWORK, 4);
+    NIC = Kind::top("Microsoft.Network/networkInterfaces", "network interface", NETWORK, 5);
+    DNS_ZONE = Kind::top("Microsoft.Network/privateDnsZones", "private DNS zone", DNS, 1);
+    /// A zone cannot be deleted while it has a link.
+    DNS_LINK = Kind::top("Microsoft.Network/privateDnsZones/virtualNetworkLinks", "DNS link", DNS, 4);
+    DNS_A = Kind::child("Microsoft.Network/privateDnsZones/A", "DNS record", DNS, 2);
+    DNS_AAAA = Kind::child("Microsoft.Network/privateDnsZones/AAAA", "DNS record", DNS, 2);
+    AVAILABILITY_SET = Kind::top("Microsoft.Compute/availabilitySets", "availability set", COMPUTE, 1).without_etag();
+    /// A VM's request makes its disks and cannot tag them.
+    DISK = Kind::top("Microsoft.Compute/disks", "disk", "2024-03-02", 1).untagged().without_etag();
+    VM = Kind::top("Microsoft.Compute/virtualMachines", "virtual machine", COMPUTE, 6);
+    EXTENSION = Kind::child("Microsoft.Compute/virtualMachines/extensions", "extension", COMPUTE, 6);
+    ROLE_ASSIGNMENT = Kind::top("Microsoft.Authorization/roleAssignments", "role assignment", "2022-04-01", 0).untagged().without_etag();
+}

@@ -1,0 +1,100 @@
+//! Follows a long-running operation to its end.
+//!
+//! The polling URL is disposable. Whenever it fails us the wait just ends, and the resource's
+//! own `provisioningState` tells the caller the rest.
+
+use std::time::Duration;
+
+use azure_core::http::{Method, Request};
+use serde_json::Value;
+use tokio::time::{Instant, sleep};
+use url::Url;
+
+use super::{Class, Client, Error, client::Answer};
+
+/// Without a `Retry-After`, pauses double from the first to the longest. Compute sustains one
+/// poll of an operation every four seconds.
+const FIRST_PAUSE: Duration = Duration::from_millis(500);
+const LONGEST_PAUSE: Duration = Duration::from_secs(8);
+const MOST_FAILED_POLLS: u32 = 5;
+const PATIENCE: Duration = Duration::from_secs(90 * 60);
+
+pub struct Operation {
+    client: Client,
+    url: Url,
+    style: Style,
+    retry_after: Option<Duration>,
+}
+
+#[derive(Clone, Copy)]
+enum Style {
+    /// `Azure-AsyncOperation`: always answers with a status document.
+    Status,
+    /// `Location`: answers 202 while running, then as the write itself would have.
+    Location,
+}
+
+impl Operation {
+    pub(super) fn begun_by(client: &Client, answer: &Answer) -> Option<Self> {
+        let (style, link) = match answer.header("azure-asyncoperation") {
+            Some(link) => (Style::Status, link),
+            // A finished create may carry a `Location` that merely names the resource.
+            None if answer.status == 202 => (Style::Location, answer.header("location")?),
+            None => return None,
+        };
+        let url = client.follow(link).ok()?;
+        Some(Self {
+            client: client.clone(),
+            url,
+            style,
+            retry_after: answer.retry_after(),
+        })
+    }
+
+    /// Fails only if Azure says that the operation failed.
+    pub async fn end(mut self) -> Result<(), Error> {
+        let deadline = Instant::now() + PATIENCE;
+        let (mut pause, mut failed_polls) = (FIRST_PAUSE, 0);
+        while failed_polls < MOST_FAILED_POLLS && Instant::now() < deadline {
+            sleep(self.retry_after.unwrap_or(pause).max(FIRST_PAUSE)).await;
+            pause = (pause * 2).min(LONGEST_PAUSE);
+            match self
+                .client
+                .send(Request::new(self.url.clone(), Method::Get))
+                .await
+            {
+                Ok(answer) => {
+                    if let Some(result) = self.verdict(&answer) {
+                        return result;
+                    }
+                    (self.retry_after, failed_polls) = (answer.retry_after(), 0);
+                }
+                Err(error) => {
+                    match (error.class, self.style) {
+                        (Class::Throttled, _) => {}
+                        (Class::Passing | Class::SignIn, _) => failed_polls += 1,
+                        (Class::Refused | Class::InUse, Style::Location) => return Err(error),
+                        _ => break,
+                    }
+                    self.retry_after = error.retry_after;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn verdict(&self, answer: &Answer) -> Option<Result<(), Error>> {
+        match self.style {
+            Style::Location => (answer.status != 202).then_some(Ok(())),
+            Style::Status => {
+                let document: Value = answer.json().ok()?;
+                let status = document["status"].as_str()?;
+                match status.to_ascii_lowercase().as_str() {
+                    "succeeded" => Some(Ok(())),
+                    "failed" | "canceled" => Some(Err(Error::from_operation(status, &document))),
+                    _ => None,
+                }
+            }
+        }
+    }
+}

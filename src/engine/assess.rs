@@ -1,0 +1,276 @@
+//! The next step for one resource, taken alone. Pure.
+
+use serde_json::Value;
+
+use super::{
+    Claim, Intent, Observed, Problem, Reason, Resource, Sight, Verb,
+    merge::{self, Merged},
+    observed::{Phase, guid},
+};
+use crate::arm::{Id, Precondition, Request};
+
+pub(super) enum Step {
+    Done,
+    /// Usable as it is, but Azure is still at work on it, so look again soon.
+    Settling,
+    Wait(Problem),
+    Write(Write),
+}
+
+pub(super) struct Write {
+    pub verb: Verb,
+    pub request: Request,
+    pub fields: Vec<String>,
+}
+
+impl Step {
+    fn write(verb: Verb, request: Request, fields: Vec<String>) -> Self {
+        Self::Write(Write {
+            verb,
+            request,
+            fields,
+        })
+    }
+
+    /// Whether others may build on the resource. Its tags are none of their business.
+    pub fn is_usable(&self) -> bool {
+        match self {
+            Self::Done | Self::Settling => true,
+            Self::Write(write) => matches!(
+                write.request,
+                Request::MergeTags(_) | Request::RemoveTags(_)
+            ),
+            Self::Wait(_) => false,
+        }
+    }
+}
+
+pub(super) struct Assessment {
+    pub step: Step,
+    /// The claim that must be on record when the step is taken.
+    pub claim: Option<Claim>,
+    pub note: Option<String>,
+}
+
+impl Assessment {
+    fn new(step: Step, claim: Option<Claim>) -> Self {
+        Self {
+            step,
+            claim,
+            note: None,
+        }
+    }
+}
+
+/// Whether the step depends on what Azure holds.
+pub(super) fn needs_reading(resource: &Resource, seen: &Observed) -> bool {
+    match resource.intent {
+        Intent::Released => false,
+        Intent::Incidental => resource.ours.is_none() && !seen.claims().contains_key(&resource.id),
+        _ => true,
+    }
+}
+
+pub(super) fn assess(resource: &Resource, seen: &Observed) -> Assessment {
+    let id = &resource.id;
+    let claim = seen.claims().get(id).cloned();
+    if !needs_reading(resource, seen) {
+        let claimed = resource.intent == Intent::Incidental && resource.ours != Some(false);
+        return Assessment::new(Step::Done, claimed.then(|| claim.unwrap_or_default()));
+    }
+    let wait = |reason, message: String| Step::Wait(Problem::new(reason, message));
+    let (step, claim) = match (resource.intent, seen.get(id)) {
+        (_, Sight::Unread) => match seen.failure(id) {
+            Some(error) => (Step::Wait(Problem::of_read(&id.label(), error)), claim),
+            None => (
+                wait(
+                    Reason::Retrying,
+                    format!("The {} keeps changing.", id.label()),
+                ),
+                claim,
+            ),
+        },
+        (Intent::Consulted | Intent::Released, _) => (Step::Done, claim),
+        (Intent::Absent, Sight::Absent) => (Step::Done, None),
+        (Intent::Incidental, Sight::Absent) => (Step::Done, Some(Claim::default())),
+        (Intent::Borrowed, Sight::Absent) => (
+            wait(
+                Reason::ResourceNotFound,
+                format!("{id} does not exist. Create it, or correct the spec."),
+            ),
+            claim,
+        ),
+        (Intent::Owned | Intent::OwnedOrBorrowed, Sight::Absent) => {
+            let create_only = id.kind().is_some_and(|kind| kind.create_only);
+            let precondition = if create_only {
+                Precondition::Absent
+            } else {
+                Precondition::None
+            };
+            let claim = Claim {
+                entries: merge::entries(&resource.enforced),
+                ..Claim::default()
+            };
+            (
+                Step::write(
+                    Verb::Create,
+                    Request::Put(resource.creation_body(), precondition),
+                    vec![],
+                ),
+                Some(claim),
+            )
+        }
+        (Intent::Borrowed, Sight::Present(live)) => (borrowed(id, live), claim),
+        (Intent::Absent, Sight::Present(live)) if seen.is_ours(resource) => {
+            let step = match Phase::of(live) {
+                Phase::Deleting => Step::Wait(Problem::under_way(Verb::Delete, id)),
+                _ => Step::write(Verb::Delete, Request::Delete, vec![]),
+            };
+            (step, Some(claim.unwrap_or_default()))
+        }
+        (_, Sight::Present(live)) if seen.is_ours(resource) => {
+            return maintain(resource, live, claim);
+        }
+        (Intent::Absent, Sight::Present(_)) => (Step::Done, None),
+        (Intent::OwnedOrBorrowed, Sight::Present(live)) => (borrowed(id, live), None),
+        (Intent::Owned | Intent::Incidental, Sight::Present(_)) => {
+            let remedy = if resource.ours.is_none() && id.kind().is_some_and(|kind| kind.tagged) {
+                format!(
+                    "Use another name, or hand it over with the tag {}=owned.",
+                    seen.ownership_tag
+                )
+            } else {
+                "Use another name, or remove it.".into()
+            };
+            (
+                wait(
+                    Reason::NotOwned,
+                    format!(
+                        "The {} exists and belongs to someone else. {remedy}",
+                        id.label()
+                    ),
+                ),
+                None,
+            )
+        }
+    };
+    Assessment::new(step, claim)
+}
+
+fn borrowed(id: &Id, live: &Value) -> Step {
+    match Phase::of(live) {
+        Phase::Deleting => being_deleted(id),
+        _ => Step::Done,
+    }
+}
+
+fn being_deleted(id: &Id) -> Step {
+    Step::Wait(Problem::new(
+        Reason::Deleting,
+        format!(
+            "Azure is deleting the {}, which is still wanted.",
+            id.label()
+        ),
+    ))
+}
+
+/// For a resource that exists and is ours.
+fn maintain(resource: &Resource, live: &Value, claim: Option<Claim>) -> Assessment {
+    let id = &resource.id;
+    let mut claim = claim.unwrap_or_else(|| Claim {
+        entries: resource.inherited.clone(),
+        ..Claim::default()
+    });
+    let merged = merge::merge(&claim.entries, &resource.enforced, live);
+    let (fields, phase) = (merged.differences(), Phase::of(live));
+    let wanted = merge::entries(&resource.enforced);
+    // An entry that we dropped stays claimed until Azure has finished removing it.
+    if fields.is_empty() && phase == Phase::Succeeded {
+        claim.entries = wanted;
+    } else {
+        claim.entries.extend(wanted);
+    }
+    claim.guid = guid(live).map(str::to_owned);
+    claim.made |= phase == Phase::Succeeded;
+
+    let step = match (phase, resource.on_failure) {
+        (Phase::Deleting, _) => being_deleted(id),
+        // The cloud provider edits load balancers and security groups all day.
+        (Phase::Working, _) if claim.made && fields.is_empty() => Step::Settling,
+        (Phase::Working, _) => Step::Wait(Problem::under_way(
+            if claim.made {
+                Verb::Update
+            } else {
+                Verb::Create
+            },
+            id,
+        )),
+        (Phase::Failed, Some(remedy)) => Step::Wait(Problem::new(
+            Reason::Failed,
+            format!("The {} failed{}. {remedy}", id.label(), cause(live)),
+        )),
+        (Phase::Failed, None) => {
+            let fields = fields
+                .into_iter()
+                .chain(["properties.provisioningState".into()])
+                .collect();
+            Step::write(Verb::Update, rewrite(merged.body), fields)
+        }
+        (Phase::Succeeded, _) => update(merged, fields),
+    };
+    let drift = merge::merge(&Default::default(), &resource.watched, live).differences();
+    let note = (phase == Phase::Succeeded && !drift.is_empty()).then(|| {
+        format!(
+            "The {} differs from the spec in {}, which is set only at creation.",
+            id.label(),
+            drift.join(", ")
+        )
+    });
+    Assessment {
+        step,
+        claim: Some(claim),
+        note,
+    }
+}
+
+fn update(merged: Merged, fields: Vec<String>) -> Step {
+    let request = if !merged.fields.is_empty() {
+        rewrite(merged.body)
+    } else if !merged.set_tags.is_empty() {
+        Request::MergeTags(merged.set_tags.into())
+    } else if !merged.removed_tags.is_empty() {
+        Request::RemoveTags(merged.removed_tags.into())
+    } else {
+        return Step::Done;
+    };
+    Step::write(Verb::Update, request, fields)
+}
+
+/// A PUT replaces everything, so it must land only on the very body that it was made from.
+fn rewrite(body: Value) -> Request {
+    let precondition = body["etag"].as_str().map_or(Precondition::None, |etag| {
+        Precondition::Unchanged(etag.into())
+    });
+    Request::Put(body, precondition)
+}
+
+/// Why Compute says that it failed, from a status such as `ProvisioningState/failed/<code>`.
+fn cause(live: &Value) -> String {
+    let statuses = live["properties"]["instanceView"]["statuses"]
+        .as_array()
+        .into_iter()
+        .flatten();
+    let mut causes = statuses.filter_map(|status| {
+        let code = status["code"]
+            .as_str()?
+            .strip_prefix("ProvisioningState/failed/")?;
+        Some(format!(
+            ": {code}: {}",
+            status["message"]
+                .as_str()
+                .unwrap_or_default()
+                .trim_end_matches('.')
+        ))
+    });
+    causes.next().unwrap_or_default()
+}

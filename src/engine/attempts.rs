@@ -1,0 +1,120 @@
+//! Remembers how each write went, so that no trigger can make us repeat one too soon.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use tokio::time::Instant;
+
+use super::{Change, Problem, Reason, Verb};
+use crate::{
+    arm::{Class, Error, Id},
+    sync::lock,
+};
+
+struct Attempt {
+    /// The fingerprint of what was wanted then.
+    wanted: u64,
+    change: Change,
+    result: Result<(), Error>,
+    count: u32,
+    next: Instant,
+}
+
+impl Attempt {
+    /// The pause after this attempt: it doubles from the first to the longest.
+    fn pause(&self) -> Duration {
+        let (first, longest) = match (&self.result, self.change.verb) {
+            // Azure took the update and kept its own value. Repeating it would be a loop.
+            (Ok(()), Verb::Update) => (30 * 60, 24 * 3600),
+            (
+                Err(Error {
+                    class: Class::Refused | Class::SignIn,
+                    ..
+                }),
+                _,
+            ) => (4, 300),
+            _ => (1, 30),
+        };
+        let doubled = Duration::from_secs((first << self.count.min(16)).min(longest));
+        let asked = self
+            .result
+            .as_ref()
+            .err()
+            .and_then(|error| error.retry_after);
+        doubled.max(asked.unwrap_or_default())
+    }
+
+    fn problem(&self) -> Problem {
+        let Change { verb, id, fields } = &self.change;
+        match (&self.result, verb) {
+            (Err(error), _) => Problem::of_write(*verb, id, error),
+            (Ok(()), Verb::Update) => Problem::new(
+                Reason::NotConverging,
+                format!(
+                    "Azure accepted an update of {} but still differs in {}. Look for a policy or another writer that resets it.",
+                    id.label(),
+                    fields.join(", ")
+                ),
+            ),
+            (Ok(()), _) => Problem::under_way(*verb, id),
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Attempts(Mutex<HashMap<Arc<str>, BTreeMap<Id, Attempt>>>);
+
+impl Attempts {
+    pub fn record(&self, owner: &Arc<str>, wanted: u64, change: Change, result: Result<(), Error>) {
+        let mut owners = lock(&self.0);
+        let attempts = owners.entry(owner.clone()).or_default();
+        let alike = attempts
+            .get(&change.id)
+            .filter(|last| last.wanted == wanted && last.result.is_ok() == result.is_ok());
+        let count = alike.map_or(0, |last| last.count.saturating_add(1));
+        let mut attempt = Attempt {
+            wanted,
+            change,
+            result,
+            count,
+            next: Instant::now(),
+        };
+        attempt.next += attempt.pause();
+        attempts.insert(attempt.change.id.clone(), attempt);
+    }
+
+    /// Why this write must wait, and for how long.
+    pub fn hold(&self, owner: &str, wanted: u64, change: &Change) -> Option<(Problem, Duration)> {
+        let owners = lock(&self.0);
+        let last = owners.get(owner)?.get(&change.id)?;
+        let left = last.next.saturating_duration_since(Instant::now());
+        let repeats = last.wanted == wanted && (last.result.is_err() || last.change == *change);
+        (repeats && !left.is_zero()).then(|| (last.problem(), left))
+    }
+
+    pub fn last_error(&self, owner: &str, id: &Id) -> Option<Error> {
+        lock(&self.0).get(owner)?.get(id)?.result.clone().err()
+    }
+
+    pub fn failing(&self, owner: &str) -> BTreeSet<Id> {
+        let owners = lock(&self.0);
+        let attempts = owners.get(owner).into_iter().flatten();
+        attempts
+            .filter(|(_, last)| last.result.is_err())
+            .map(|(id, _)| id.clone())
+            .collect()
+    }
+
+    pub fn retain(&self, owner: &str, keep: impl Fn(&Id) -> bool) {
+        let mut owners = lock(&self.0);
+        if let Some(attempts) = owners.get_mut(owner) {
+            attempts.retain(|id, _| keep(id));
+            if attempts.is_empty() {
+                owners.remove(owner);
+            }
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Every resource's next step, with those held back whose turn has not come. Pure.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{
+    Claim, Observed, Plan, Problem, Resource, Verb,
+    assess::{Step, assess},
+    removal,
+};
+use crate::arm::Id;
+
+/// What the engine remembers of its own writes.
+#[derive(Default)]
+pub(super) struct Activity {
+    pub in_flight: BTreeMap<Id, Verb>,
+    pub failing: BTreeSet<Id>,
+}
+
+pub(super) struct Decision {
+    pub steps: BTreeMap<Id, Step>,
+    /// What the ledger must say before any of the steps is taken.
+    pub claims: BTreeMap<Id, Claim>,
+    pub notes: Vec<String>,
+}
+
+pub(super) fn decide(plan: &Plan, seen: &Observed, activity: &Activity) -> Decision {
+    let (mut steps, mut claims, mut notes) = (BTreeMap::new(), BTreeMap::new(), plan.notes.clone());
+    for (id, resource) in &plan.resources {
+        // A read says little while our own write runs: some types are 404 until it ends.
+        if let Some(verb) = activity.in_flight.get(id) {
+            steps.insert(id.clone(), Step::Wait(Problem::under_way(*verb, id)));
+            continue;
+        }
+        let assessment = assess(resource, seen);
+        steps.insert(id.clone(), assessment.step);
+        claims.insert(id.clone(), assessment.claim);
+        notes.extend(assessment.note);
+    }
+
+    let removal = removal::Order::new(plan, seen, &steps, &activity.failing);
+    let held: Vec<_> = steps
+        .iter()
+        .filter_map(|(id, step)| {
+            let Step::Write(write) = step else {
+                return None;
+            };
+            let why = match (write.verb, &plan.no_creation) {
+                (Verb::Delete, _) => removal.hold(id),
+                (Verb::Create, Some(why)) => Some(why.clone()),
+                _ => {
+                    unmet(plan.resources.get(id)?, &steps).map(|other| Problem::waiting(id, &other))
+                }
+            };
+            Some((id.clone(), write.verb, why?))
+        })
+        .collect();
+    for (id, verb, why) in held {
+        if verb == Verb::Create {
+            claims.remove(&id);
+        }
+        steps.insert(id, Step::Wait(why));
+    }
+
+    let mut ledger = seen.claims().clone();
+    for (id, claim) in claims {
+        match claim {
+            Some(claim) => ledger.insert(id, claim),
+            None => ledger.remove(&id),
+        };
+    }
+    Decision {
+        steps,
+        claims: ledger,
+        notes,
+    }
+}
+
+/// The first dependency that is not ready. An id stands for the nearest planned resource that
+/// holds it: a backend pool for its load balancer.
+fn unmet(resource: &Resource, steps: &BTreeMap<Id, Step>) -> Option<Id> {
+    resource.needs().into_iter().find_map(|needed| {
+        let mut line = std::iter::successors(Some(needed), Id::parent);
+        let (id, step) = line.find_map(|id| steps.get_key_value(&id))?;
+        (!step.is_usable()).then(|| id.clone())
+    })
+}

@@ -1,0 +1,100 @@
+//! One list per type and group, shared by the objects that resync together.
+//!
+//! A list only ever confirms that all is well. Absence, and anything that leads to a write, is
+//! established by reading the resource itself.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use serde_json::Value;
+use tokio::{sync::OnceCell, time::Instant};
+
+use super::{locks::Tick, observed::Reading};
+use crate::{
+    arm::{Client, Id, kind},
+    sync::lock,
+};
+
+/// Long enough for a large cluster's objects to take their turns.
+const LONGEST_LIFE: Duration = Duration::from_secs(30);
+
+struct List {
+    begun: Instant,
+    tick: Tick,
+    /// Empty if the list could not be read.
+    members: OnceCell<HashMap<Id, Arc<Value>>>,
+}
+
+pub(super) struct Lists {
+    life: Duration,
+    lists: Mutex<HashMap<(u64, String), Arc<List>>>,
+}
+
+impl Lists {
+    pub fn new(sync_period: Duration) -> Self {
+        Self {
+            life: LONGEST_LIFE.min(sync_period / 2),
+            lists: Mutex::default(),
+        }
+    }
+
+    /// The resource as a recent list shows it, itself or inside its parent.
+    pub async fn find(&self, client: &Client, id: &Id, now: Tick) -> Option<Reading> {
+        let root = id.root();
+        // A subscription-wide list is not worth its size, nor one that leaves the children out.
+        if root.parent() != root.group()
+            || (root != *id && !root.is(&kind::VNET) && !root.is(&kind::LOAD_BALANCER))
+        {
+            return None;
+        }
+        let api_version = root.kind()?.api_version;
+        let list = self.list(client, root.collection(), now);
+        let read = || async {
+            let bodies: Vec<Value> = client
+                .list(root.collection(), api_version, None)
+                .await
+                .unwrap_or_default();
+            bodies
+                .into_iter()
+                .filter_map(|body| Some((id_of(&body)?, Arc::new(body))))
+                .collect()
+        };
+        let mut body = list.members.get_or_init(read).await.get(&root)?.clone();
+        if root != *id {
+            let children = body["properties"][id.kind()?.name.rsplit('/').next()?].as_array()?;
+            body = Arc::new(
+                children
+                    .iter()
+                    .find(|child| id_of(child).as_ref() == Some(id))?
+                    .clone(),
+            );
+        }
+        Some(Reading {
+            tick: list.tick,
+            result: Ok(Some(body)),
+        })
+    }
+
+    fn list(&self, client: &Client, path: &str, tick: Tick) -> Arc<List> {
+        let begun = Instant::now();
+        let mut lists = lock(&self.lists);
+        lists.retain(|_, list| begun - list.begun < self.life);
+        let entry = lists.entry((client.serial(), path.to_ascii_lowercase()));
+        entry
+            .or_insert_with(|| {
+                Arc::new(List {
+                    begun,
+                    tick,
+                    members: OnceCell::new(),
+                })
+            })
+            .clone()
+    }
+}
+
+fn id_of(body: &Value) -> Option<Id> {
+    body["id"].as_str()?.parse().ok()
+}

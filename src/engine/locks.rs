@@ -1,0 +1,135 @@
+//! One write at a time under each top-level resource, across all objects.
+//!
+//! Azure refuses or cancels a second write to a network and its subnets, and a write that refers
+//! to a resource still at work. The locks also tell when a read has been overtaken by a write.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use tokio::time::Instant;
+
+use super::{Owner, Verb};
+use crate::{arm::Id, sync::lock};
+
+/// A finished write is remembered for longer than any read stays in use.
+const MEMORY: Duration = Duration::from_secs(15 * 60);
+
+/// Orders reads and writes, also while the clock stands still.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Tick(u64);
+
+#[derive(Default)]
+pub(super) struct Locks(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    now: Tick,
+    held: HashMap<Id, Holder>,
+    written: HashMap<Id, (Tick, Instant)>,
+}
+
+struct Holder {
+    target: Id,
+    verb: Verb,
+    waiters: BTreeMap<Arc<str>, Owner>,
+}
+
+pub(super) enum Refusal {
+    /// This resource is being written. The owner is woken when that ends.
+    Busy(Id),
+    /// What the write was decided on may be out of date.
+    Overtaken,
+}
+
+/// Held from a request to the end of its operation.
+pub(super) struct Guard {
+    locks: Arc<Locks>,
+    root: Id,
+}
+
+impl State {
+    fn written_since(&self, root: &Id, tick: Tick) -> bool {
+        self.written
+            .get(root)
+            .is_some_and(|(written, _)| *written > tick)
+    }
+
+    fn wait_for(&mut self, root: &Id, owner: &Owner) -> Option<(Id, Verb)> {
+        let holder = self.held.get_mut(root)?;
+        holder.waiters.insert(owner.key.clone(), owner.clone());
+        Some((holder.target.clone(), holder.verb))
+    }
+}
+
+impl Locks {
+    pub fn now(&self) -> Tick {
+        lock(&self.0).now
+    }
+
+    /// Whether a write under the root of `id` has ended since `tick`.
+    pub fn overtaken(&self, id: &Id, tick: Tick) -> bool {
+        lock(&self.0).written_since(&id.root(), tick)
+    }
+
+    /// What is being done to `id` itself. If anything is, the owner is woken when it ends.
+    pub fn in_flight(&self, id: &Id, owner: &Owner) -> Option<Verb> {
+        let (mut state, root) = (lock(&self.0), id.root());
+        state
+            .held
+            .get(&root)
+            .filter(|holder| holder.target == *id)?;
+        state.wait_for(&root, owner).map(|(_, verb)| verb)
+    }
+
+    pub fn acquire(
+        self: &Arc<Self>,
+        owner: &Owner,
+        (id, verb): (&Id, Verb),
+        needs: impl IntoIterator<Item = Id>,
+        read_at: Tick,
+    ) -> Result<Guard, Refusal> {
+        let (mut state, root) = (lock(&self.0), id.root());
+        let mut roots = std::iter::once(root.clone()).chain(needs.into_iter().map(|id| id.root()));
+        if let Some((target, _)) = roots.find_map(|root| state.wait_for(&root, owner)) {
+            return Err(Refusal::Busy(target));
+        }
+        if state.written_since(&root, read_at) {
+            return Err(Refusal::Overtaken);
+        }
+        state.held.insert(
+            root.clone(),
+            Holder {
+                target: id.clone(),
+                verb,
+                waiters: BTreeMap::new(),
+            },
+        );
+        Ok(Guard {
+            locks: self.clone(),
+            root,
+        })
+    }
+}
+
+impl Drop for Guard {
+    fn drop(&mut self) {
+        let mut state = lock(&self.locks.0);
+        state.now.0 += 1;
+        let (tick, now) = (state.now, Instant::now());
+        if tick.0.is_multiple_of(256) {
+            state.written.retain(|_, (_, at)| now - *at < MEMORY);
+        }
+        state.written.insert(self.root.clone(), (tick, now));
+        let holder = state.held.remove(&self.root);
+        drop(state);
+        for waiter in holder
+            .into_iter()
+            .flat_map(|holder| holder.waiters.into_values())
+        {
+            (waiter.wake)();
+        }
+    }
+}

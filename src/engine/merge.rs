@@ -1,0 +1,327 @@
+//! Compares what we state with what Azure holds, and merges the two.
+//!
+//! Only stated values count, so Azure's defaults are no drift. Tags, and the lists directly
+//! under `properties` whose items have a key, have several authors: there we add and change our
+//! entries, remove those we claimed and no longer want, and leave the rest alone.
+
+use std::collections::BTreeSet;
+
+use ipnet::IpNet;
+use serde_json::{Map, Value};
+
+/// Free text. Everything else is an id, name or enum, which Azure recases at will.
+const CASED: &[&str] = &["description", "requestMessage", "requestPath"];
+
+pub(super) const FLAGS: &str = "flags";
+
+/// The live body with our wishes in it, and what had to change.
+#[derive(Debug, Default, PartialEq)]
+pub(super) struct Merged {
+    pub body: Value,
+    /// Paths that differ, tags aside.
+    pub fields: Vec<String>,
+    pub set_tags: Map<String, Value>,
+    pub removed_tags: Map<String, Value>,
+}
+
+impl Merged {
+    pub fn differences(&self) -> Vec<String> {
+        let tags = self.set_tags.keys().chain(self.removed_tags.keys());
+        self.fields
+            .iter()
+            .cloned()
+            .chain(tags.map(|key| format!("tags.{key}")))
+            .collect()
+    }
+}
+
+pub(super) fn entry(list: &str, key: &str) -> String {
+    format!("{list}/{key}").to_ascii_lowercase()
+}
+
+fn key_of(item: &Value) -> Option<&str> {
+    ["name", "service", "id"]
+        .into_iter()
+        .find_map(|key| item[key].as_str())
+}
+
+fn fields_of(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    value.as_object().into_iter().flatten()
+}
+
+/// The entries that a wanted body claims.
+pub(super) fn entries(wanted: &Value) -> BTreeSet<String> {
+    let tags = fields_of(&wanted["tags"]).map(|(key, _)| entry("tags", key));
+    let items = fields_of(&wanted["properties"]).flat_map(|(list, items)| {
+        items
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(key_of)
+            .map(|key| entry(list, key))
+    });
+    // Noted so that a service can put a switch back to its default once the spec lets go of it.
+    let flags = fields_of(&wanted["properties"]).filter(|(_, value)| value.is_boolean());
+    tags.chain(items)
+        .chain(flags.map(|(name, _)| entry(FLAGS, name)))
+        .collect()
+}
+
+pub(super) fn merge(claimed: &BTreeSet<String>, wanted: &Value, live: &Value) -> Merged {
+    let mut merged = Merged {
+        body: live.clone(),
+        ..Merged::default()
+    };
+    let dropped: BTreeSet<_> = claimed.difference(&entries(wanted)).cloned().collect();
+    if !dropped.is_empty() {
+        merged.remove(&dropped);
+    }
+    for (key, value) in fields_of(wanted) {
+        match key.as_str() {
+            "tags" => merged.tags(value),
+            _ => overlay(&mut merged.body, key, value, key, &mut merged.fields),
+        }
+    }
+    merged
+}
+
+impl Merged {
+    fn remove(&mut self, dropped: &BTreeSet<String>) {
+        if let Some(tags) = self.body.get_mut("tags").and_then(Value::as_object_mut) {
+            let split = std::mem::take(tags).into_iter();
+            (self.removed_tags, *tags) =
+                split.partition(|(key, _)| dropped.contains(&entry("tags", key)));
+        }
+        let lists = self
+            .body
+            .get_mut("properties")
+            .and_then(Value::as_object_mut)
+            .into_iter()
+            .flatten();
+        for (list, items) in lists.filter_map(|(list, items)| Some((list, items.as_array_mut()?))) {
+            items.retain(|item| {
+                let key = key_of(item).filter(|key| dropped.contains(&entry(list, key)));
+                self.fields
+                    .extend(key.map(|key| format!("properties.{list}[{key}]")));
+                key.is_none()
+            });
+        }
+    }
+
+    fn tags(&mut self, wanted: &Value) {
+        for (key, value) in fields_of(wanted) {
+            if super::tag(&self.body, key) != value.as_str() {
+                let tags = object(object(&mut self.body).entry("tags").or_insert(Value::Null));
+                tags.retain(|other, _| !other.eq_ignore_ascii_case(key));
+                tags.insert(key.clone(), value.clone());
+                self.set_tags.insert(key.clone(), value.clone());
+            }
+        }
+    }
+}
+
+/// `value` as an object, which it becomes if it was not one.
+fn object(value: &mut Value) -> &mut Map<String, Value> {
+    match value {
+        Value::Object(fields) => fields,
+        other => {
+            *other = Value::Object(Map::new());
+            object(other)
+        }
+    }
+}
+
+/// Makes `live[key]` agree with `wanted`, noting each path that did not.
+fn overlay(live: &mut Value, key: &str, wanted: &Value, path: &str, changed: &mut Vec<String>) {
+    let shared = path.strip_prefix("properties.") == Some(key)
+        && wanted
+            .as_array()
+            .is_some_and(|items| items.iter().all(|item| key_of(item).is_some()));
+    if !shared && agrees(key, wanted, &live[key]) {
+        return;
+    }
+    match (wanted, live.get_mut(key)) {
+        (Value::Object(fields), Some(live @ Value::Object(_))) => {
+            for (key, wanted) in fields {
+                overlay(live, key, wanted, &format!("{path}.{key}"), changed);
+            }
+        }
+        (Value::Array(wanted), Some(Value::Array(live))) if shared => {
+            for item in wanted {
+                overlay_entry(live, item, path, changed);
+            }
+        }
+        (Value::Array(wanted), _) if shared && wanted.is_empty() => {}
+        (Value::Null, _) => {
+            object(live).remove(key);
+            changed.push(path.into());
+        }
+        _ => {
+            object(live).insert(key.into(), without_nulls(wanted.clone()));
+            changed.push(path.into());
+        }
+    }
+}
+
+fn overlay_entry(live: &mut Vec<Value>, wanted: &Value, list: &str, changed: &mut Vec<String>) {
+    let name = key_of(wanted).unwrap_or_default();
+    let path = format!("{list}[{name}]");
+    match live
+        .iter_mut()
+        .find(|item| key_of(item).is_some_and(|key| key.eq_ignore_ascii_case(name)))
+    {
+        Some(item) => {
+            for (key, wanted) in fields_of(wanted) {
+                overlay(item, key, wanted, &format!("{path}.{key}"), changed);
+            }
+        }
+        None => {
+            live.push(without_nulls(wanted.clone()));
+            changed.push(path);
+        }
+    }
+}
+
+/// Whether `live` says what `wanted` says. Azure reorders lists, and may drop or add empty values.
+fn agrees(key: &str, wanted: &Value, live: &Value) -> bool {
+    match (wanted, live) {
+        (Value::Object(fields), _) => fields
+            .iter()
+            .all(|(key, wanted)| agrees(key, wanted, &live[key])),
+        (Value::Array(wanted), Value::Array(live)) => {
+            wanted
+                .iter()
+                .all(|wanted| live.iter().any(|live| agrees(key, wanted, live)))
+                && live
+                    .iter()
+                    .all(|live| wanted.iter().any(|wanted| agrees(key, wanted, live)))
+        }
+        (Value::String(wanted), Value::String(live)) if CASED.contains(&key) => wanted == live,
+        (Value::String(wanted), Value::String(live)) => {
+            wanted.eq_ignore_ascii_case(live)
+                || wanted
+                    .parse::<IpNet>()
+                    .is_ok_and(|net| live.parse() == Ok(net))
+        }
+        (Value::Number(wanted), Value::Number(live)) => wanted.as_f64() == live.as_f64(),
+        _ => wanted == live || (is_empty(wanted) && is_empty(live)),
+    }
+}
+
+fn is_empty(value: &Value) -> bool {
+    match value {
+        Value::Null | Value::Bool(false) => true,
+        Value::String(text) => text.is_empty(),
+        Value::Array(items) => items.is_empty(),
+        _ => false,
+    }
+}
+
+/// Joins two parts of a body. Objects merge; anything else in `part` wins.
+pub(super) fn lay_over(body: &mut Value, part: Value) {
+    match (body, part) {
+        (Value::Object(body), Value::Object(part)) => {
+            for (key, value) in part {
+                lay_over(body.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        (body, part) => *body = part,
+    }
+}
+
+pub fn without_nulls(value: Value) -> Value {
+    match value {
+        Value::Array(items) => items.into_iter().map(without_nulls).collect(),
+        Value::Object(fields) => {
+            let set = fields.into_iter().filter(|(_, value)| !value.is_null());
+            set.map(|(key, value)| (key, without_nulls(value)))
+                .collect()
+        }
+        other => other,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+    use serde_json::json;
+
+    use super::*;
+
+    fn rules(names: &str) -> Value {
+        let rules: Vec<_> = names
+            .split_whitespace()
+            .map(|name| json!({ "name": name }))
+            .collect();
+        json!({ "properties": { "securityRules": rules } })
+    }
+
+    #[rstest]
+    #[case::a_foreign_rule_is_not_drift("ssh", "lb ssh", None)]
+    #[case::nor_is_a_recased_name("ssh", "SSH", None)]
+    #[case::our_missing_rule_returns("ssh", "lb", Some("lb ssh"))]
+    #[case::our_dropped_rule_leaves_alone("", "ssh lb", Some("lb"))]
+    #[case::a_dropped_rule_that_is_gone_is_done("", "lb", None)]
+    fn merging_rules(#[case] wanted: &str, #[case] live: &str, #[case] written: Option<&str>) {
+        let merged = merge(&entries(&rules("ssh")), &rules(wanted), &rules(live));
+        assert_eq!(
+            (!merged.fields.is_empty()).then_some(merged.body),
+            written.map(rules)
+        );
+    }
+
+    #[rstest]
+    #[case::server_defaults(json!({"a": 1}), json!({"a": 1.0, "b": 2}), true)]
+    #[case::recased_id(json!({"a": {"id": "/x/Y"}}), json!({"a": {"id": "/X/y"}}), true)]
+    #[case::free_text_has_case(json!({"description": "a"}), json!({"description": "A"}), false)]
+    #[case::reordered(json!({"zones": ["1", "2"]}), json!({"zones": ["2", "1"]}), true)]
+    #[case::longer_plain_list(json!({"zones": ["1"]}), json!({"zones": ["2", "1"]}), false)]
+    #[case::respelt_range(json!({"a": "2001:0db8::/64"}), json!({"a": "2001:db8::/64"}), true)]
+    #[case::dropped_false(json!({"a": false}), json!({}), true)]
+    #[case::unset_comes_back_empty(json!({"a": null}), json!({"a": []}), true)]
+    #[case::must_not_be_set(json!({"a": null}), json!({"a": "x"}), false)]
+    #[case::wrong_shape(json!({"a": {"b": 1}}), json!({"a": 7}), false)]
+    fn comparing(#[case] wanted: Value, #[case] live: Value, #[case] same: bool) {
+        let (wanted, live) = (
+            json!({ "properties": wanted }),
+            json!({ "properties": live }),
+        );
+        let merged = merge(&BTreeSet::new(), &wanted, &live);
+        assert_eq!(merged.fields.is_empty(), same);
+        assert_eq!(
+            merge(&BTreeSet::new(), &wanted, &merged.body).fields,
+            [""; 0]
+        );
+    }
+
+    #[test]
+    fn an_edit_keeps_what_we_do_not_state() {
+        let rule = |properties| json!({ "properties": { "rules": [{ "name": "r", "properties": properties }] } });
+        let wanted = rule(json!({ "one": null, "many": ["a"] }));
+        let merged = merge(
+            &entries(&wanted),
+            &wanted,
+            &rule(json!({ "one": "*", "many": [], "new": 1 })),
+        );
+        assert_eq!(merged.body, rule(json!({ "many": ["a"], "new": 1 })));
+        assert_eq!(
+            merged.fields,
+            [
+                "properties.rules[r].properties.many",
+                "properties.rules[r].properties.one"
+            ]
+        );
+    }
+
+    #[test]
+    fn tags_merge_three_ways() {
+        let claimed = entries(&json!({ "tags": { "old": "", "env": "" } }));
+        let live = json!({ "tags": { "Old": "1", "ENV": "dev", "policy": "x" } });
+        let merged = merge(&claimed, &json!({ "tags": { "env": "Dev" } }), &live);
+        assert_eq!(
+            merged.body,
+            json!({ "tags": { "env": "Dev", "policy": "x" } })
+        );
+        assert_eq!(merged.differences(), ["tags.env", "tags.Old"]);
+    }
+}

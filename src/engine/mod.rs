@@ -1,0 +1,89 @@
+//! Makes any [`Plan`] true.
+//!
+//! A pass reads what the plan names, decides every next step in a pure function, notes its
+//! claims in the [`Ledger`], and only then writes. It never waits for Azure: an operation is
+//! followed in the background, and its end wakes the owner for another pass. All that the engine
+//! keeps in memory can be lost at any moment.
+
+mod assess;
+mod attempts;
+mod decide;
+mod ledger;
+mod lists;
+mod locks;
+mod merge;
+mod observed;
+mod outcome;
+mod pass;
+mod plan;
+mod removal;
+mod resource;
+pub mod schedule;
+
+use std::{
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+pub use ledger::{Claim, Journal, Ledger, LedgerError, Origin};
+pub use merge::without_nulls;
+pub use observed::{Observed, Sight, provisioning_state, tag};
+pub use outcome::{Change, Problem, Reason, Report, Verb};
+pub use plan::Plan;
+pub use resource::{Intent, Resource};
+use tokio::task::JoinSet;
+
+use crate::arm::Client;
+
+/// The object on whose behalf a pass runs.
+#[derive(Clone)]
+pub struct Owner {
+    /// Unique among all objects of all kinds.
+    pub key: Arc<str>,
+    /// Asks for another pass.
+    pub wake: Arc<dyn Fn() + Send + Sync>,
+}
+
+pub struct Job {
+    pub owner: Owner,
+    pub client: Client,
+    /// The key of the tag whose value `owned` marks a resource as ours.
+    pub ownership_tag: String,
+    pub ledger: Ledger,
+    /// Whether nothing is expected to have changed. Such a pass tries shared lists first.
+    pub settled: bool,
+}
+
+pub struct Engine {
+    lists: lists::Lists,
+    locks: Arc<locks::Locks>,
+    attempts: Arc<attempts::Attempts>,
+    /// Operations being followed. They stop with the engine.
+    operations: Mutex<JoinSet<()>>,
+}
+
+impl Engine {
+    pub fn new(sync_period: Duration) -> Self {
+        Self {
+            lists: lists::Lists::new(sync_period),
+            locks: Arc::default(),
+            attempts: Arc::default(),
+            operations: Mutex::default(),
+        }
+    }
+
+    /// Runs one pass. It fails only if the ledger cannot be stored; Azure's failures are in the report.
+    pub async fn converge<J: Journal>(
+        &self,
+        job: Job,
+        journal: &mut J,
+        planner: impl Fn(&Observed) -> Plan,
+    ) -> Result<Report, J::Error> {
+        pass::Pass::new(self, job).run(journal, planner).await
+    }
+
+    /// Drops what is remembered of an object that no longer exists.
+    pub fn forget(&self, owner_key: &str) {
+        self.attempts.retain(owner_key, |_| false);
+    }
+}

@@ -1,0 +1,149 @@
+//! What Azure reported during one pass, and whose each resource is.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use serde_json::Value;
+
+use super::{Claim, Ledger, Resource, locks::Tick, merge};
+use crate::arm::{Error, Id};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Sight<'a> {
+    /// Not read yet, or the read failed.
+    Unread,
+    Absent,
+    Present(&'a Value),
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Reading {
+    /// When the read began.
+    pub tick: Tick,
+    pub result: Result<Option<Arc<Value>>, Error>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Observed {
+    pub(super) readings: BTreeMap<Id, Reading>,
+    pub(super) ledger: Ledger,
+    pub(super) ownership_tag: String,
+}
+
+impl Observed {
+    pub fn new(ownership_tag: String, ledger: Ledger) -> Self {
+        Self {
+            readings: BTreeMap::new(),
+            ledger,
+            ownership_tag,
+        }
+    }
+
+    /// Supplies a reading, for planning without Azure.
+    pub fn assume(&mut self, id: Id, body: Option<Value>) {
+        self.readings.insert(
+            id,
+            Reading {
+                tick: Tick::default(),
+                result: Ok(body.map(Arc::new)),
+            },
+        );
+    }
+
+    pub fn get(&self, id: &Id) -> Sight<'_> {
+        match self.readings.get(id).map(|reading| &reading.result) {
+            None | Some(Err(_)) => Sight::Unread,
+            Some(Ok(None)) => Sight::Absent,
+            Some(Ok(Some(body))) => Sight::Present(body),
+        }
+    }
+
+    pub fn body(&self, id: &Id) -> Option<&Value> {
+        match self.get(id) {
+            Sight::Present(body) => Some(body),
+            _ => None,
+        }
+    }
+
+    pub fn claims(&self) -> &BTreeMap<Id, Claim> {
+        &self.ledger.claims
+    }
+
+    /// Whether CAPZ managed the object until now, so that what it made may have no claim yet.
+    pub fn is_inherited(&self) -> bool {
+        self.ledger.inherited
+    }
+
+    /// Whether we have ever stated this boolean property.
+    pub fn claims_flag(&self, id: &Id, name: &str) -> bool {
+        self.claims()
+            .get(id)
+            .is_some_and(|claim| claim.entries.contains(&merge::entry(merge::FLAGS, name)))
+    }
+
+    pub(super) fn failure(&self, id: &Id) -> Option<&Error> {
+        self.readings.get(id)?.result.as_ref().err()
+    }
+
+    /// Whether it exists and is ours. Where tags are possible a claim alone proves nothing: we
+    /// may have died before our write, and someone else may have taken the name since.
+    pub fn owns(&self, id: &Id) -> bool {
+        let Some(body) = self.body(id) else {
+            return false;
+        };
+        let claim = self.ledger.claims.get(id);
+        if !id.kind().is_some_and(|kind| kind.tagged) {
+            return claim.is_some();
+        }
+        match tag(body, &self.ownership_tag) {
+            Some(value) => value == "owned",
+            None => claim
+                .and_then(|claim| claim.guid.as_deref())
+                .is_some_and(|known| guid(body) == Some(known)),
+        }
+    }
+
+    pub(super) fn is_ours(&self, resource: &Resource) -> bool {
+        resource.ours.unwrap_or_else(|| self.owns(&resource.id))
+    }
+}
+
+/// A tag's value. Keys have no case.
+pub fn tag<'a>(body: &'a Value, key: &str) -> Option<&'a str> {
+    let mut tags = body["tags"].as_object()?.iter();
+    tags.find(|(name, _)| name.eq_ignore_ascii_case(key))?
+        .1
+        .as_str()
+}
+
+pub(super) fn guid(body: &Value) -> Option<&str> {
+    let properties = &body["properties"];
+    properties["resourceGuid"]
+        .as_str()
+        .or(properties["vmId"].as_str())
+}
+
+/// A type without a `provisioningState` is done as soon as it exists.
+pub fn provisioning_state(body: &Value) -> &str {
+    body["properties"]["provisioningState"]
+        .as_str()
+        .unwrap_or("Succeeded")
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Phase {
+    Succeeded,
+    Failed,
+    Deleting,
+    Working,
+}
+
+impl Phase {
+    pub fn of(body: &Value) -> Self {
+        match provisioning_state(body).to_ascii_lowercase().as_str() {
+            "succeeded" => Self::Succeeded,
+            "failed" | "canceled" => Self::Failed,
+            "deleting" => Self::Deleting,
+            _ => Self::Working,
+        }
+    }
+}

@@ -1,0 +1,326 @@
+//! One pass over one object: read, decide, record, write, and again while that gets anywhere.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use futures::future::join_all;
+
+use super::{
+    Change, Engine, Job, Journal, Ledger, Observed, Owner, Plan, Problem, Reason, Report, Resource,
+    Verb,
+    assess::{Step, Write, needs_reading},
+    decide::{Activity, Decision, decide},
+    locks::{Guard, Refusal},
+    observed::Reading,
+};
+use crate::{
+    arm::{Client, Id},
+    sync::lock,
+};
+
+/// Bounds a pass under constant contention. A plan takes a handful.
+const MOST_WAVES: usize = 50;
+/// How soon to look at what is under way without an operation of ours to follow.
+const POLL: Duration = Duration::from_secs(5);
+/// How soon to see whether someone has cleared a stall in Azure.
+const STALL_POLL: Duration = Duration::from_secs(60);
+
+pub(super) struct Pass<'a> {
+    engine: &'a Engine,
+    owner: Owner,
+    client: Client,
+    seen: Observed,
+    /// Whether readings may still come from shared lists.
+    listing: bool,
+    changes: Vec<Change>,
+}
+
+/// What one wave leaves to report.
+#[derive(Default)]
+struct Wave {
+    problems: BTreeMap<Id, Problem>,
+    retry_after: Option<Duration>,
+    /// Whether something ended, so that another wave may get further.
+    again: bool,
+}
+
+impl Wave {
+    fn retry(&mut self, after: Duration) {
+        self.retry_after = Some(self.retry_after.map_or(after, |other| other.min(after)));
+    }
+}
+
+impl<'a> Pass<'a> {
+    pub fn new(engine: &'a Engine, job: Job) -> Self {
+        let Job {
+            owner,
+            client,
+            ownership_tag,
+            ledger,
+            settled,
+        } = job;
+        Self {
+            engine,
+            owner,
+            client,
+            seen: Observed::new(ownership_tag, ledger),
+            listing: settled,
+            changes: Vec::new(),
+        }
+    }
+
+    pub async fn run<J: Journal>(
+        mut self,
+        journal: &mut J,
+        planner: impl Fn(&Observed) -> Plan,
+    ) -> Result<Report, J::Error> {
+        let mut waves = 0;
+        loop {
+            waves += 1;
+            let plan = planner(&self.seen).with_leftovers(self.seen.claims().keys());
+            // Taken before overtaken readings are dropped, so no write can end unseen between the two.
+            let activity = self.activity(&plan);
+            if waves < MOST_WAVES && (self.drop_overtaken() || self.read(&plan).await) {
+                continue;
+            }
+            let Decision {
+                steps,
+                claims,
+                notes,
+            } = decide(&plan, &self.seen, &activity);
+            let is_quiet = claims == *self.seen.claims()
+                && steps.values().all(|step| matches!(step, Step::Done));
+            if std::mem::take(&mut self.listing) && !is_quiet {
+                self.seen.readings.clear();
+                continue;
+            }
+            if claims != *self.seen.claims() {
+                let ledger = Ledger {
+                    claims,
+                    ..self.seen.ledger.clone()
+                };
+                journal.record(&ledger).await?;
+                self.seen.ledger = ledger;
+            }
+            let mut wave = self.act(&plan, steps, &activity).await;
+            if wave.again && waves < MOST_WAVES {
+                continue;
+            }
+            if waves >= MOST_WAVES {
+                wave.retry(POLL);
+            }
+            return Ok(self.report(plan, notes, wave));
+        }
+    }
+
+    fn activity(&self, plan: &Plan) -> Activity {
+        let written = plan
+            .resources
+            .values()
+            .filter(|resource| resource.intent.writes());
+        let in_flight = written.filter_map(|Resource { id, .. }| {
+            Some((id.clone(), self.engine.locks.in_flight(id, &self.owner)?))
+        });
+        Activity {
+            in_flight: in_flight.collect(),
+            failing: self.engine.attempts.failing(&self.owner.key),
+        }
+    }
+
+    fn drop_overtaken(&mut self) -> bool {
+        let before = self.seen.readings.len();
+        self.seen
+            .readings
+            .retain(|id, reading| !self.engine.locks.overtaken(id, reading.tick));
+        self.seen.readings.len() < before
+    }
+
+    /// Reads all that the plan names and that is unread, and says whether there was any.
+    async fn read(&mut self, plan: &Plan) -> bool {
+        let unread = plan.resources.values().filter(|resource| {
+            needs_reading(resource, &self.seen) && !self.seen.readings.contains_key(&resource.id)
+        });
+        let reads: Vec<_> = unread.map(|resource| self.read_one(&resource.id)).collect();
+        let readings = join_all(reads).await;
+        let any = !readings.is_empty();
+        self.seen.readings.extend(readings);
+        any
+    }
+
+    async fn read_one(&self, id: &Id) -> (Id, Reading) {
+        let Engine { lists, locks, .. } = self.engine;
+        if self.listing
+            && let Some(listed) = lists.find(&self.client, id, locks.now()).await
+            && !locks.overtaken(id, listed.tick)
+        {
+            return (id.clone(), listed);
+        }
+        let tick = locks.now();
+        (
+            id.clone(),
+            Reading {
+                tick,
+                result: self.client.get(id).await.map(|body| body.map(Arc::new)),
+            },
+        )
+    }
+
+    async fn act(&mut self, plan: &Plan, steps: BTreeMap<Id, Step>, activity: &Activity) -> Wave {
+        let mut wave = Wave::default();
+        let mut sends = Vec::new();
+        for (id, step) in steps {
+            match (step, plan.resources.get(&id)) {
+                (Step::Done, _) | (_, None) => {}
+                (Step::Settling, _) => wave.retry(POLL * 2),
+                (Step::Wait(problem), Some(resource)) => {
+                    if let Some(after) = self.patience(&id, &problem, activity) {
+                        wave.retry(after);
+                    }
+                    wave.problems.insert(id, self.with_cause(resource, problem));
+                }
+                (Step::Write(write), Some(resource)) => {
+                    let change = Change {
+                        verb: write.verb,
+                        id: id.clone(),
+                        fields: write.fields.clone(),
+                    };
+                    let mut problem = Problem::under_way(write.verb, &id);
+                    if let Some((why, left)) =
+                        self.engine
+                            .attempts
+                            .hold(&self.owner.key, resource.fingerprint(), &change)
+                    {
+                        wave.retry(if why.reason == Reason::NotConverging {
+                            left.min(STALL_POLL)
+                        } else {
+                            left
+                        });
+                        problem = why;
+                    } else {
+                        match self.acquire(resource, write.verb) {
+                            Ok(guard) => sends.push(self.send(resource, write, change, guard)),
+                            Err(Refusal::Busy(other)) => problem = Problem::waiting(&id, &other),
+                            Err(Refusal::Overtaken) => wave.again = true,
+                        }
+                    }
+                    wave.problems.insert(id, problem);
+                }
+            }
+        }
+        for (change, ended) in join_all(sends).await {
+            wave.again |= ended;
+            self.changes.extend(change);
+        }
+        wave
+    }
+
+    /// How soon a wait needs another look, unless something else will bring one.
+    fn patience(&self, id: &Id, problem: &Problem, activity: &Activity) -> Option<Duration> {
+        let asked = self.seen.failure(id).and_then(|error| error.retry_after);
+        match problem.reason {
+            _ if activity.in_flight.contains_key(id) => None,
+            Reason::WaitingForDependency | Reason::ClusterDeleting => None,
+            reason if reason.stalls() => Some(STALL_POLL),
+            _ => Some(asked.unwrap_or(POLL)),
+        }
+    }
+
+    /// A resource that is left failed may not say why, but its operation did.
+    fn with_cause(&self, resource: &Resource, problem: Problem) -> Problem {
+        let Resource { id, on_failure, .. } = resource;
+        let is_left_failed = problem.reason == Reason::Failed && self.seen.body(id).is_some();
+        match (
+            on_failure,
+            self.engine.attempts.last_error(&self.owner.key, id),
+        ) {
+            (Some(remedy), Some(error))
+                if is_left_failed && !problem.message.contains(&error.code) =>
+            {
+                Problem::new(
+                    Reason::Failed,
+                    format!("The {} failed: {error}. {remedy}", id.label()),
+                )
+            }
+            _ => problem,
+        }
+    }
+
+    fn acquire(&self, resource: &Resource, verb: Verb) -> Result<Guard, Refusal> {
+        // The plan may rest on any reading under this root, such as the ports of sibling NAT rules.
+        let root = resource.id.root();
+        let related = self
+            .seen
+            .readings
+            .iter()
+            .filter(|(id, _)| root.contains(id) && id.root() == root);
+        let read_at = related
+            .map(|(_, reading)| reading.tick)
+            .min()
+            .unwrap_or_default();
+        let needs = resource
+            .needs()
+            .into_iter()
+            .filter(|_| verb != Verb::Delete);
+        self.engine
+            .locks
+            .acquire(&self.owner, (&resource.id, verb), needs, read_at)
+    }
+
+    /// Returns the change if Azure accepted it, and whether the write is over.
+    async fn send(
+        &self,
+        resource: &Resource,
+        write: Write,
+        change: Change,
+        guard: Guard,
+    ) -> (Option<Change>, bool) {
+        let answer = self.client.write(&change.id, &write.request).await;
+        let accepted = answer.is_ok().then(|| change.clone());
+        if accepted.is_some() {
+            tracing::info!(resource = %change.id, fields = change.fields.join(", "), "sent {}", change.verb.plain());
+        }
+        let (attempts, key, wanted) = (
+            self.engine.attempts.clone(),
+            self.owner.key.clone(),
+            resource.fingerprint(),
+        );
+        // The result is on record before the lock opens and wakes anyone.
+        let finish = move |result: Result<(), crate::arm::Error>| {
+            if let Err(error) = &result {
+                tracing::warn!(resource = %change.id, %error, "cannot {}", change.verb.plain());
+            }
+            attempts.record(&key, wanted, change, result);
+            drop(guard);
+        };
+        match answer {
+            Ok(Some(operation)) => {
+                self.engine.locks.in_flight(&resource.id, &self.owner);
+                let mut operations = lock(&self.engine.operations);
+                while operations.try_join_next().is_some() {}
+                operations.spawn(async move { finish(operation.end().await) });
+                (accepted, false)
+            }
+            ended => {
+                finish(ended.map(drop));
+                (accepted, true)
+            }
+        }
+    }
+
+    fn report(self, plan: Plan, notes: Vec<String>, mut wave: Wave) -> Report {
+        self.engine
+            .attempts
+            .retain(&self.owner.key, |id| wave.problems.contains_key(id));
+        let resources = plan.resources.into_iter().map(|(id, resource)| {
+            let problem = wave.problems.remove(&id);
+            (id, (resource.intent, problem))
+        });
+        Report {
+            resources: resources.collect(),
+            problems: plan.problems,
+            notes,
+            changes: self.changes,
+            observed: self.seen,
+            retry_after: wave.retry_after,
+        }
+    }
+}

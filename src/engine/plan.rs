@@ -1,0 +1,114 @@
+//! All that one object wants of Azure, given what has been read so far.
+
+use std::collections::BTreeMap;
+
+use super::{Intent, Problem, Resource};
+use crate::arm::Id;
+
+#[derive(Clone, Debug, Default)]
+pub struct Plan {
+    pub resources: BTreeMap<Id, Resource>,
+    /// Why the plan is not all that the spec asks for.
+    pub problems: Vec<Problem>,
+    /// What the spec asks for but is left alone on purpose.
+    pub notes: Vec<String>,
+    pub(super) scope: Scope,
+    pub(super) no_creation: Option<Problem>,
+}
+
+/// What a claim means when the plan does not mention it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Scope {
+    /// Nothing: the planner stopped early, so it may still be wanted.
+    #[default]
+    Partial,
+    /// The spec dropped it.
+    Complete,
+    /// The object is going away.
+    Teardown,
+}
+
+impl Plan {
+    /// Adds a resource and returns its id. The first mention of an id counts, except that
+    /// anything outranks a mere read.
+    pub fn add(&mut self, resource: Resource) -> Id {
+        let id = resource.id.clone();
+        if self
+            .resources
+            .get(&id)
+            .is_none_or(|earlier| earlier.intent == Intent::Consulted)
+        {
+            self.resources.insert(id.clone(), resource);
+        }
+        id
+    }
+
+    /// Asks for a read. The planner is called again once it is done.
+    pub fn consult(&mut self, id: &Id) {
+        self.add(Resource::new(id.clone(), Intent::Consulted));
+    }
+
+    /// Keeps the reads, and drops all that could lead to a write.
+    pub fn only_reads(mut self) -> Self {
+        self.resources
+            .retain(|_, resource| matches!(resource.intent, Intent::Consulted | Intent::Borrowed));
+        self
+    }
+
+    /// Ends planning early, with the reason.
+    pub fn stop(mut self, problem: Problem) -> Self {
+        self.problems.push(problem);
+        self
+    }
+
+    /// Says that nothing is left out, so that what we claimed and no longer want is deleted.
+    pub fn complete(self) -> Self {
+        Self {
+            scope: Scope::Complete,
+            ..self
+        }
+    }
+
+    /// Keeps what exists in repair, but makes nothing new.
+    pub fn without_creation(self, why: Problem) -> Self {
+        Self {
+            no_creation: Some(why),
+            ..self
+        }
+    }
+
+    /// The opposite plan: whatever is ours among these resources goes, and so does every claim.
+    pub fn teardown(self) -> Self {
+        let resources = self.resources.into_iter().filter_map(|(id, resource)| {
+            let intent = match resource.intent {
+                Intent::Borrowed => return None,
+                kept @ (Intent::Consulted | Intent::Released) => kept,
+                _ => Intent::Absent,
+            };
+            let mut opposite = Resource::new(id.clone(), intent);
+            opposite.ours = resource.ours;
+            Some((id, opposite))
+        });
+        Self {
+            resources: resources.collect(),
+            scope: Scope::Teardown,
+            ..Self::default()
+        }
+    }
+
+    /// Adds the claims that the plan no longer wants.
+    pub(super) fn with_leftovers<'a>(mut self, claimed: impl Iterator<Item = &'a Id>) -> Self {
+        for id in claimed {
+            // An edit never deletes a group, which takes with it whatever others put there.
+            let doomed = match self.scope {
+                Scope::Partial => false,
+                Scope::Complete => !id.is(&crate::arm::kind::GROUP),
+                Scope::Teardown => true,
+            };
+            if doomed && !self.resources.contains_key(id) {
+                self.add(Resource::new(id.clone(), Intent::Absent));
+            }
+        }
+        self
+    }
+}

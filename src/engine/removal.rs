@@ -1,0 +1,118 @@
+//! The order of deletion. Pure.
+//!
+//! It is read off the live bodies, so it holds for resources that no spec names any more.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Intent, Observed, Plan, Problem, Reason, assess::Step, resource::references};
+use crate::arm::{Id, kind};
+
+pub(super) struct Order<'a> {
+    /// What is ours, still exists and has to go.
+    doomed: BTreeSet<&'a Id>,
+    /// What may yet let go of a doomed resource, with the ids that it mentions.
+    users: BTreeMap<&'a Id, Vec<Id>>,
+    failing: &'a BTreeSet<Id>,
+}
+
+fn rank(id: &Id) -> u8 {
+    id.kind().map_or(0, |kind| kind.rank)
+}
+
+impl<'a> Order<'a> {
+    pub fn new(
+        plan: &'a Plan,
+        seen: &Observed,
+        steps: &BTreeMap<Id, Step>,
+        failing: &'a BTreeSet<Id>,
+    ) -> Self {
+        let busy = plan
+            .resources
+            .values()
+            .filter(|resource| !matches!(steps.get(&resource.id), Some(Step::Done)));
+        let absent = busy
+            .clone()
+            .filter(|resource| resource.intent == Intent::Absent);
+        // What could not be read is not known to be ours, so nothing may count on going with it.
+        let doomed: BTreeSet<_> = absent
+            .map(|resource| &resource.id)
+            .filter(|id| seen.body(id).is_some())
+            .collect();
+        let users = busy
+            .filter(|_| !doomed.is_empty())
+            .filter_map(|resource| Some((&resource.id, references(seen.body(&resource.id)?))));
+        Self {
+            users: users.collect(),
+            doomed,
+            failing,
+        }
+    }
+
+    /// Why `id` gets no DELETE now, if it does not.
+    pub fn hold(&self, id: &Id) -> Option<Problem> {
+        if let Some(whole) = self.goes_with(id) {
+            return Some(Problem::new(
+                Reason::WaitingForDependency,
+                format!("The {} goes with {}.", id.label(), whole.label()),
+            ));
+        }
+        let first = if id.is(&kind::GROUP) {
+            self.before_group(id)
+        } else {
+            self.user_of(id)
+        };
+        first.map(|first| Problem::waiting(id, first))
+    }
+
+    /// The parent or group whose deletion takes `id` along.
+    fn goes_with(&self, id: &Id) -> Option<&'a Id> {
+        let parent = id
+            .parent()
+            .filter(|_| id.kind().is_some_and(|kind| kind.goes_with_parent));
+        let group = id
+            .group()
+            .filter(|group| group != id && !self.reaches_out(id, group));
+        [parent, group]
+            .into_iter()
+            .flatten()
+            .find_map(|whole| self.doomed.get(&whole).copied())
+    }
+
+    /// Whether `id` holds up a deletion outside its group. It then goes ahead of the group.
+    fn reaches_out(&self, id: &Id, group: &Id) -> bool {
+        self.doomed
+            .iter()
+            .any(|other| !group.contains(other) && !other.is(&kind::GROUP) && self.uses(id, other))
+    }
+
+    fn uses(&self, user: &Id, used: &Id) -> bool {
+        let mentions = self.users.get(user).into_iter().flatten();
+        rank(user) > rank(used) && mentions.into_iter().any(|mention| used.contains(mention))
+    }
+
+    fn user_of(&self, id: &Id) -> Option<&'a Id> {
+        let inside = |user: &Id| id.contains(user) && self.goes_with(user).is_some();
+        self.users
+            .keys()
+            .copied()
+            .find(|user| !inside(user) && self.uses(user, id))
+    }
+
+    /// A group waits for what ties it to other groups, but not for a deletion that fails or is
+    /// itself held up: the obstacle may be something that others put into this very group.
+    fn before_group(&self, group: &Id) -> Option<&'a Id> {
+        let mut singly = self
+            .doomed
+            .iter()
+            .copied()
+            .filter(|id| !id.is(&kind::GROUP) && self.goes_with(id).is_none());
+        singly.find(|id| {
+            let tied = group.contains(id)
+                || self
+                    .doomed
+                    .iter()
+                    .any(|member| group.contains(member) && self.uses(id, member));
+            tied && !self.failing.contains(*id) && self.user_of(id).is_none()
+        })
+    }
+}

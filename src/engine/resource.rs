@@ -1,0 +1,202 @@
+//! One Azure resource as a planner wants it.
+
+use std::{
+    collections::BTreeSet,
+    fmt,
+    hash::{DefaultHasher, Hash, Hasher},
+};
+
+use serde_json::{Value, json};
+
+use super::merge;
+use crate::arm::Id;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Intent {
+    /// Must exist and be ours. One that someone else made stalls the plan.
+    Owned,
+    /// Made if missing. One that someone else made is used as it is.
+    OwnedOrBorrowed,
+    /// Must exist, and is never written.
+    Borrowed,
+    /// Only read, for the planner's sake.
+    Consulted,
+    /// Made by another resource's request, such as a VM's disk. We claim it so as to delete it.
+    Incidental,
+    /// Deleted if it is ours.
+    Absent,
+    /// No longer our concern: its claim is dropped and it stays in Azure.
+    Released,
+}
+
+impl Intent {
+    /// Whether it can lead to a write.
+    pub fn writes(self) -> bool {
+        matches!(self, Self::Owned | Self::OwnedOrBorrowed | Self::Absent)
+    }
+}
+
+/// The body comes in four parts, which are laid over each other at creation.
+#[derive(Clone)]
+pub struct Resource {
+    pub id: Id,
+    pub intent: Intent,
+    /// Kept true. A `null` says that a property must not be set.
+    pub enforced: Value,
+    /// Compared later, but a difference is only reported.
+    pub watched: Value,
+    /// Never looked at again.
+    pub at_creation: Value,
+    /// Azure never returns it, and it never prints.
+    secret: Value,
+    /// Dependencies that the body does not show.
+    pub after: Vec<Id>,
+    /// The planner's own evidence on ownership, which outranks tags and ledger.
+    pub ours: Option<bool>,
+    /// Entries that CAPZ recorded as its own. They count until the ledger has a claim.
+    pub inherited: BTreeSet<String>,
+    /// What the user can do once it has failed. Without this, it is simply written again.
+    pub on_failure: Option<&'static str>,
+}
+
+impl Resource {
+    pub fn new(id: Id, intent: Intent) -> Self {
+        Self {
+            id,
+            intent,
+            enforced: json!({}),
+            watched: json!({}),
+            at_creation: json!({}),
+            secret: json!({}),
+            after: Vec::new(),
+            ours: None,
+            inherited: BTreeSet::new(),
+            on_failure: None,
+        }
+    }
+
+    pub fn enforce(mut self, part: Value) -> Self {
+        merge::lay_over(&mut self.enforced, part);
+        self
+    }
+
+    pub fn watch(mut self, part: Value) -> Self {
+        merge::lay_over(&mut self.watched, part);
+        self
+    }
+
+    pub fn at_creation(mut self, part: Value) -> Self {
+        merge::lay_over(&mut self.at_creation, part);
+        self
+    }
+
+    pub fn write_only(mut self, part: Value) -> Self {
+        merge::lay_over(&mut self.secret, part);
+        self
+    }
+
+    /// Sends what was enforced so far at creation only.
+    pub fn fixed(mut self) -> Self {
+        let part = std::mem::replace(&mut self.enforced, json!({}));
+        self.at_creation(part)
+    }
+
+    /// Sends what was watched so far at creation, and never compares it.
+    pub fn unwatched(mut self) -> Self {
+        let part = std::mem::replace(&mut self.watched, json!({}));
+        self.at_creation(part)
+    }
+
+    pub fn after(mut self, ids: impl IntoIterator<Item = Id>) -> Self {
+        self.after.extend(ids);
+        self
+    }
+
+    /// Counts it as ours, with or without a tag or claim, if `evidence` holds.
+    pub fn adopt_if(mut self, evidence: bool) -> Self {
+        self.ours = self.ours.or(evidence.then_some(true));
+        self
+    }
+
+    /// Counts it as someone else's, whatever its tags say, if `evidence` holds.
+    pub fn disown_if(mut self, evidence: bool) -> Self {
+        self.ours = evidence.then_some(false).or(self.ours);
+        self
+    }
+
+    /// Takes over entries of one list (or `tags`) that CAPZ recorded as its own.
+    pub fn inherit<'a>(mut self, list: &str, keys: impl IntoIterator<Item = &'a String>) -> Self {
+        self.inherited
+            .extend(keys.into_iter().map(|key| merge::entry(list, key)));
+        self
+    }
+
+    pub fn never_repaired(self, remedy: &'static str) -> Self {
+        Self {
+            on_failure: Some(remedy),
+            ..self
+        }
+    }
+
+    /// The body that creates it, less its secrets.
+    pub fn public_body(&self) -> Value {
+        let mut body = json!({});
+        for part in [&self.watched, &self.at_creation, &self.enforced] {
+            merge::lay_over(&mut body, merge::without_nulls(part.clone()));
+        }
+        body
+    }
+
+    pub fn creation_body(&self) -> Value {
+        let mut body = self.public_body();
+        merge::lay_over(&mut body, self.secret.clone());
+        body
+    }
+
+    /// The ids that must be ready before it is written.
+    pub(super) fn needs(&self) -> BTreeSet<Id> {
+        let mut ids: BTreeSet<_> = self.after.iter().cloned().chain(self.id.parent()).collect();
+        for part in [&self.at_creation, &self.watched, &self.enforced] {
+            ids.extend(references(part));
+        }
+        ids.retain(|id| !self.id.contains(id));
+        ids
+    }
+
+    /// Changes when the user asks for something else, which ends any back-off.
+    pub(super) fn fingerprint(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        (
+            self.intent,
+            &self.enforced,
+            &self.watched,
+            &self.at_creation,
+        )
+            .hash(&mut hasher);
+        hasher.finish()
+    }
+}
+
+/// Every `id` inside a body.
+pub(super) fn references(body: &Value) -> Vec<Id> {
+    match body {
+        Value::Array(items) => items.iter().flat_map(references).collect(),
+        Value::Object(fields) => {
+            let own = fields
+                .get("id")
+                .and_then(Value::as_str)
+                .and_then(|id| id.parse().ok());
+            let nested = fields.iter().filter(|(key, _)| *key != "tags");
+            own.into_iter()
+                .chain(nested.flat_map(|(_, value)| references(value)))
+                .collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+impl fmt::Debug for Resource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?} {} {}", self.intent, self.id, self.public_body())
+    }
+}
