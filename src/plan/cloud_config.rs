@@ -1,0 +1,224 @@
+//! `azure.json`, the configuration of Azure's cloud provider on each node.
+//!
+//! Fields have CAPZ's order and layout, so that taking over a cluster leaves its Secrets alone.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::{Number, ser::PrettyFormatter};
+
+use super::Infra;
+use crate::{
+    api::{BackOffConfig, Quantity, RateLimitConfig, RateLimitName},
+    arm::Secret,
+};
+
+pub const KEYS: [&str; 3] = [
+    "control-plane-azure.json",
+    "worker-node-azure.json",
+    "azure.json",
+];
+
+/// How the cloud provider signs in.
+pub enum SignIn<'a> {
+    /// As the cluster's identity, with its secret if it has one.
+    Cluster {
+        client_id: &'a str,
+        secret: Option<&'a Secret>,
+    },
+    SystemAssigned,
+    UserAssigned {
+        client_id: &'a str,
+    },
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Config<'a> {
+    cloud: &'a str,
+    tenant_id: &'a str,
+    subscription_id: &'a str,
+    #[serde(skip_serializing_if = "is_default")]
+    aad_client_id: &'a str,
+    #[serde(skip_serializing_if = "is_default")]
+    aad_client_secret: String,
+    resource_group: &'a str,
+    security_group_name: &'a str,
+    security_group_resource_group: &'a str,
+    location: &'a str,
+    #[serde(skip_serializing_if = "is_default")]
+    extended_location_type: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    extended_location_name: Option<&'a str>,
+    vm_type: &'a str,
+    vnet_name: &'a str,
+    vnet_resource_group: &'a str,
+    subnet_name: &'a str,
+    route_table_name: &'a str,
+    /// The cloud provider looks in the cluster's group unless told otherwise.
+    #[serde(skip_serializing_if = "is_default")]
+    route_table_resource_group: Option<&'a str>,
+    load_balancer_sku: &'a str,
+    load_balancer_name: &'a str,
+    maximum_load_balancer_rule_count: u32,
+    use_managed_identity_extension: bool,
+    use_instance_metadata: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    enable_vmss_flex_nodes: bool,
+    #[serde(rename = "userAssignedIdentityID", skip_serializing_if = "is_default")]
+    user_assigned_identity_id: &'a str,
+    #[serde(flatten)]
+    default_limit: Option<RateLimit>,
+    #[serde(flatten)]
+    limits: BTreeMap<RateLimitName, RateLimit>,
+    #[serde(flatten)]
+    back_off: Option<BackOff>,
+}
+
+#[derive(Serialize)]
+struct RateLimit {
+    #[serde(rename = "cloudProviderRateLimit", skip_serializing_if = "is_default")]
+    on: bool,
+    #[serde(
+        rename = "cloudProviderRateLimitQPS",
+        skip_serializing_if = "is_default"
+    )]
+    reads: Option<Number>,
+    #[serde(
+        rename = "cloudProviderRateLimitBucket",
+        skip_serializing_if = "is_default"
+    )]
+    read_bucket: i64,
+    #[serde(
+        rename = "cloudProviderRateLimitQPSWrite",
+        skip_serializing_if = "is_default"
+    )]
+    writes: Option<Number>,
+    #[serde(
+        rename = "cloudProviderRateLimitBucketWrite",
+        skip_serializing_if = "is_default"
+    )]
+    write_bucket: i64,
+}
+
+#[derive(Serialize)]
+struct BackOff {
+    #[serde(rename = "cloudProviderBackoff", skip_serializing_if = "is_default")]
+    on: bool,
+    #[serde(
+        rename = "cloudProviderBackoffRetries",
+        skip_serializing_if = "is_default"
+    )]
+    retries: i64,
+    #[serde(
+        rename = "cloudProviderBackoffExponent",
+        skip_serializing_if = "is_default"
+    )]
+    exponent: Option<Number>,
+    #[serde(
+        rename = "cloudProviderBackoffDuration",
+        skip_serializing_if = "is_default"
+    )]
+    duration: i64,
+    #[serde(
+        rename = "cloudProviderBackoffJitter",
+        skip_serializing_if = "is_default"
+    )]
+    jitter: Option<Number>,
+}
+
+/// Going through text writes a whole number without a fraction, as Go does.
+fn number(quantity: Option<&Quantity>) -> Option<Number> {
+    quantity?
+        .to_f64()
+        .filter(|value| *value != 0.0)?
+        .to_string()
+        .parse()
+        .ok()
+}
+
+impl From<&RateLimitConfig> for RateLimit {
+    fn from(spec: &RateLimitConfig) -> Self {
+        Self {
+            on: spec.cloud_provider_rate_limit,
+            reads: number(spec.cloud_provider_rate_limit_qps.as_ref()),
+            read_bucket: spec.cloud_provider_rate_limit_bucket,
+            writes: number(spec.cloud_provider_rate_limit_qps_write.as_ref()),
+            write_bucket: spec.cloud_provider_rate_limit_bucket_write,
+        }
+    }
+}
+
+impl From<&BackOffConfig> for BackOff {
+    fn from(spec: &BackOffConfig) -> Self {
+        Self {
+            on: spec.cloud_provider_backoff,
+            retries: spec.cloud_provider_backoff_retries,
+            exponent: number(spec.cloud_provider_backoff_exponent.as_ref()),
+            duration: spec.cloud_provider_backoff_duration,
+            jitter: number(spec.cloud_provider_backoff_jitter.as_ref()),
+        }
+    }
+}
+
+pub fn azure_json(infra: &Infra, tenant: &str, sign_in: &SignIn) -> serde_json::Result<Secret> {
+    let (spec, network) = (&infra.spec, infra.network());
+    let (workers, vnet_group) = (network.worker_subnets().next(), infra.vnet_group());
+    let overrides = spec.cloud_provider_config_overrides.as_ref();
+    let limits = overrides
+        .into_iter()
+        .flat_map(|overrides| &overrides.rate_limits);
+    let mut limits: BTreeMap<_, _> = limits
+        .map(|limit| (limit.name, RateLimit::from(&limit.config)))
+        .collect();
+    let (aad_client_id, secret, user_assigned_identity_id) = match *sign_in {
+        SignIn::Cluster { client_id, secret } => (client_id, secret, ""),
+        SignIn::SystemAssigned => ("", None, ""),
+        SignIn::UserAssigned { client_id } => ("", None, client_id),
+    };
+    let config = Config {
+        cloud: infra.cloud.name(),
+        tenant_id: tenant,
+        subscription_id: &infra.subscription,
+        aad_client_id,
+        aad_client_secret: secret.map(Secret::expose_text).unwrap_or_default(),
+        resource_group: &spec.resource_group,
+        security_group_name: workers.map_or("", |subnet| &subnet.security_group.name),
+        security_group_resource_group: vnet_group.name(),
+        location: &infra.site.location,
+        extended_location_type: spec
+            .extended_location
+            .as_ref()
+            .map(|edge| edge.type_.to_string()),
+        extended_location_name: spec
+            .extended_location
+            .as_ref()
+            .map(|edge| edge.name.as_str()),
+        vm_type: "vmss",
+        vnet_name: &network.vnet.name,
+        vnet_resource_group: vnet_group.name(),
+        subnet_name: workers.map_or("", |subnet| &subnet.name),
+        route_table_name: workers.map_or("", |subnet| &subnet.route_table.name),
+        route_table_resource_group: (vnet_group != infra.group()).then(|| vnet_group.name()),
+        load_balancer_sku: "Standard",
+        load_balancer_name: network.node_outbound_lb.as_ref().map_or("", |lb| &lb.name),
+        maximum_load_balancer_rule_count: 250,
+        use_managed_identity_extension: !matches!(sign_in, SignIn::Cluster { .. }),
+        use_instance_metadata: true,
+        enable_vmss_flex_nodes: infra.gates.machine_pool,
+        user_assigned_identity_id,
+        default_limit: limits.remove(&RateLimitName::Default),
+        limits,
+        back_off: overrides.map(|overrides| BackOff::from(&overrides.back_offs)),
+    };
+    let mut json = Vec::new();
+    config.serialize(&mut serde_json::Serializer::with_formatter(
+        &mut json,
+        PrettyFormatter::with_indent(b"    "),
+    ))?;
+    Ok(Secret::new(json))
+}

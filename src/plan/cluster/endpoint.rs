@@ -1,0 +1,112 @@
+//! The name at which a cluster's API server is reached: a public IP's, or one in a private zone.
+
+use super::Input;
+use crate::{
+    api::{FrontendIp, LoadBalancer, PrivateDnsZoneMode, PublicIp},
+    arm::kind,
+    engine::{Observed, Plan},
+    plan::Infra,
+    services::{private_dns, public_ip},
+};
+
+pub(super) fn public_frontend(spec: &LoadBalancer) -> Option<(&FrontendIp, &PublicIp)> {
+    let mut frontends = spec.frontend_ips.iter().filter(|_| spec.is_public());
+    frontends.find_map(|frontend| Some((frontend, frontend.public_ip.as_ref()?)))
+}
+
+/// The name given, or else CAPZ's, whose hash keeps it unique in the region.
+pub(super) fn dns_name(infra: &Infra, ip: &PublicIp) -> String {
+    if !ip.dns_name.is_empty() {
+        return ip.dns_name.clone();
+    }
+    let hash = fnv1a(&format!(
+        "{}/{}/{}",
+        infra.subscription, infra.spec.resource_group, ip.name
+    ));
+    format!(
+        "{}-{hash:x}.{}.{}",
+        infra.site.cluster,
+        infra.site.location,
+        infra.cloud.dns_suffix()
+    )
+    .to_lowercase()
+}
+
+fn fnv1a(text: &str) -> u32 {
+    text.bytes().fold(0x811c_9dc5, |hash, byte| {
+        (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)
+    })
+}
+
+fn zone_name(infra: &Infra) -> String {
+    match infra.network().private_dns_zone_name.trim_end_matches('.') {
+        "" => format!("{}.capz.io", infra.site.cluster),
+        name => name.into(),
+    }
+}
+
+pub(super) fn host(infra: &Infra, seen: &Observed) -> Option<String> {
+    let Some((_, ip)) = public_frontend(infra.api_load_balancer()?) else {
+        return Some(format!("{}.{}", private_dns::RECORD, zone_name(infra)));
+    };
+    let id = infra.public_ip(&ip.name);
+    if seen.owns(&id) || !ip.dns_name.is_empty() {
+        return Some(dns_name(infra, ip));
+    }
+    // We cannot put our name on a supplied address.
+    let live = seen.body(&id)?;
+    public_ip::fqdn(live)
+        .or(public_ip::address(live))
+        .map(str::to_owned)
+}
+
+pub(super) fn private_dns(plan: &mut Plan, input: &Input, seen: &Observed) {
+    let (infra, network) = (input.infra, input.infra.network());
+    let private = infra.api_load_balancer().filter(|lb| {
+        lb.is_internal() && network.private_dns_zone != Some(PrivateDnsZoneMode::None)
+    });
+    let Some(address) = private.and_then(|lb| {
+        lb.frontend_ips
+            .iter()
+            .find_map(|frontend| frontend.private_ip.parse().ok())
+    }) else {
+        return;
+    };
+    let zone = infra
+        .group_or_own(&network.private_dns_zone_resource_group)
+        .child(&kind::DNS_ZONE, &zone_name(infra));
+    plan.add(private_dns::zone(&infra.site, zone.clone()));
+    let peers = network
+        .vnet
+        .peerings
+        .iter()
+        .map(|peering| infra.peer(peering));
+    for vnet in std::iter::once(infra.vnet()).chain(peers) {
+        plan.add(private_dns::link(&infra.site, &zone, &vnet));
+    }
+    // In a supplied zone the name may be another cluster's, even with the same default address.
+    let record = private_dns::record(&zone, address);
+    let made_by_capz = seen.is_inherited()
+        && seen
+            .body(&record.id)
+            .is_some_and(|live| private_dns::points_at(live, address));
+    plan.add(record.adopt_if(seen.owns(&zone) || made_by_capz));
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    #[rstest]
+    #[case(
+        "00000000-0000-0000-0000-000000000000/demo/pip-demo-apiserver",
+        0x6171_a3fb
+    )]
+    #[case(
+        "00000000-0000-0000-0000-000000000000/c14/pip-c14-apiserver",
+        0x158_0867
+    )]
+    fn the_hash_is_capzs(#[case] text: &str, #[case] hash: u32) {
+        assert_eq!(super::fnv1a(text), hash);
+    }
+}

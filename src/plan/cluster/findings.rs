@@ -1,0 +1,177 @@
+//! What an AzureCluster learns from Azure: its failure domains, and the spec fields that CAPZ
+//! fills in. A value that the user gave is never overwritten.
+
+use std::{collections::BTreeSet, net::IpAddr};
+
+use ipnet::IpNet;
+
+use super::{Input, endpoint, rules};
+use crate::{
+    api::{AzureClusterSpec, FailureDomain, FailureDomains, Subnet, Tags},
+    arm::kind,
+    engine::Observed,
+    plan::Fill,
+    services::{subnet, vnet},
+};
+
+const NETWORK: &str = "/spec/networkSpec";
+
+/// The spec can only take a zone away from the control plane.
+pub fn failure_domains(spec: &AzureClusterSpec, zones: &BTreeSet<String>) -> FailureDomains {
+    let domain = |zone: &String| {
+        let control_plane = spec
+            .failure_domains
+            .get(zone)
+            .is_none_or(|listed| listed.control_plane == Some(true));
+        (
+            zone.clone(),
+            FailureDomain {
+                control_plane: Some(control_plane),
+                ..Default::default()
+            },
+        )
+    };
+    zones.iter().map(domain).collect()
+}
+
+/// What to store once the plan has converged.
+pub fn fills(input: &Input, seen: &Observed) -> Vec<Fill> {
+    let (infra, stored) = (input.infra, &input.object.spec);
+    let mut fills = supplied_ranges(input, seen).unwrap_or_default();
+    if let Some(live) = seen
+        .body(&infra.vnet())
+        .filter(|_| !stored.network_spec.vnet.name.is_empty())
+    {
+        let tags: Tags = serde_json::from_value(live["tags"].clone()).unwrap_or_default();
+        fills.extend(
+            stored
+                .network_spec
+                .vnet
+                .id
+                .is_empty()
+                .then(|| Fill::new(format!("{NETWORK}/vnet/id"), infra.vnet())),
+        );
+        fills.extend(
+            (stored.network_spec.vnet.tags != tags)
+                .then(|| Fill::new(format!("{NETWORK}/vnet/tags"), tags)),
+        );
+    }
+    for (i, spec) in stored.network_spec.subnets.iter().enumerate() {
+        fills.extend(of_subnet(
+            input,
+            seen,
+            &format!("{NETWORK}/subnets/{i}"),
+            spec,
+        ));
+    }
+
+    let mut known = stored.control_plane_endpoint.clone();
+    if let Some(host) = endpoint::host(infra, seen) {
+        fills.extend(dns_name(input, &host));
+        if known.host.is_empty() {
+            known.host = host;
+        }
+        if known.port == 0 {
+            known.port = input.api_port;
+        }
+    }
+    fills.extend(
+        (known != stored.control_plane_endpoint)
+            .then(|| Fill::new("/spec/controlPlaneEndpoint", known)),
+    );
+    fills
+}
+
+fn of_subnet(
+    input: &Input,
+    seen: &Observed,
+    at: &str,
+    spec: &Subnet,
+) -> impl Iterator<Item = Fill> {
+    let id = input.infra.subnet(&spec.name);
+    let gateway = input
+        .infra
+        .group()
+        .child(&kind::NAT_GATEWAY, &spec.nat_gateway.name);
+    let rules = rules::of(input, spec);
+    let lacks_rules = rules.len() > spec.security_group.security_rules.len()
+        && !spec.security_group.name.is_empty();
+    [
+        (spec.id.is_empty() && seen.body(&id).is_some()).then(|| Fill::new(format!("{at}/id"), id)),
+        (spec.nat_gateway.id.is_empty() && seen.body(&gateway).is_some())
+            .then(|| Fill::new(format!("{at}/natGateway/id"), gateway)),
+        lacks_rules.then(|| Fill::new(format!("{at}/securityGroup/securityRules"), rules)),
+    ]
+    .into_iter()
+    .flatten()
+}
+
+/// `frontendIPs` is replaced as a whole by whoever applies it, so writing into a list that the
+/// user gave would start a tug of war with GitOps. Only the defaulted one gets the name.
+fn dns_name(input: &Input, host: &str) -> Option<Fill> {
+    let spec = input.object.spec.network_spec.api_server_lb.as_ref()?;
+    let frontend = spec.frontend_ips.first()?;
+    let ip = frontend.public_ip.as_ref()?;
+    let is_default = frontend.name == format!("{}-frontEnd", spec.name)
+        && ip.name == format!("pip-{}-apiserver", input.object.metadata.name.as_ref()?);
+    (is_default && ip.dns_name.is_empty() && host.parse::<IpAddr>().is_err()).then(|| {
+        Fill::new(
+            format!("{NETWORK}/apiServerLB/frontendIPs/0/publicIP/dnsName"),
+            host,
+        )
+    })
+}
+
+/// Replaces the default ranges of a supplied network with its real ones, unless what the user
+/// wrote would then lie outside them, which admission refuses.
+fn supplied_ranges(input: &Input, seen: &Observed) -> Option<Vec<Fill>> {
+    let (infra, stored) = (input.infra, &input.object.spec.network_spec);
+    let live = seen
+        .body(&infra.vnet())
+        .filter(|_| !seen.owns(&infra.vnet()))?;
+    let mut fills = Vec::new();
+    let mut real =
+        |at: String, written: &[String], live: Vec<String>, default_suffix: &str| -> Vec<IpNet> {
+            let is_default =
+                matches!(written, [one] if one.starts_with("10.") && one.ends_with(default_suffix));
+            let ranges = if is_default && !live.is_empty() && !subnet::same_ranges(written, &live) {
+                fills.push(Fill::new(format!("{NETWORK}/{at}/cidrBlocks"), &live));
+                &live
+            } else {
+                written
+            };
+            ranges
+                .iter()
+                .filter_map(|range| range.parse().ok())
+                .collect()
+        };
+    let within =
+        |ranges: &[IpNet], address: IpAddr| ranges.iter().any(|range| range.contains(&address));
+    let space = real(
+        "vnet".into(),
+        &stored.vnet.cidr_blocks,
+        vnet::ranges(live),
+        ".0.0.0/8",
+    );
+    for (i, spec) in stored.subnets.iter().enumerate() {
+        let id = infra.subnet(&spec.name);
+        let live = seen
+            .body(&id)
+            .filter(|_| !seen.owns(&id))
+            .map(subnet::ranges)
+            .unwrap_or_default();
+        let ranges = real(format!("subnets/{i}"), &spec.cidr_blocks, live, ".0.0/16");
+        let frontends = stored
+            .api_server_lb
+            .iter()
+            .filter(|_| stored.control_plane_subnet() == Some(spec))
+            .flat_map(|lb| &lb.frontend_ips);
+        let mut addresses = frontends.filter_map(|frontend| frontend.private_ip.parse().ok());
+        if !ranges.iter().all(|range| within(&space, range.addr()))
+            || !addresses.all(|address| within(&ranges, address))
+        {
+            return None;
+        }
+    }
+    Some(fills)
+}

@@ -1,0 +1,160 @@
+//! The API load balancer, its internal twin, the outbound load balancers, and their addresses.
+
+use super::{Input, endpoint};
+use crate::{
+    api::{self, PublicIp},
+    engine::{Observed, Plan},
+    plan::invalid,
+    services::{
+        load_balancer::{Address, ApiPorts, Frontend, LoadBalancer, load_balancer},
+        public_ip::{self, public_ip},
+    },
+};
+
+pub(super) const API_ROLE: &str = "apiserver";
+
+pub(super) fn plan(plan: &mut Plan, input: &Input, seen: &Observed) {
+    let infra = input.infra;
+    if let Some(spec) = infra.api_load_balancer() {
+        api_server(plan, input, seen, spec);
+    }
+    let outbound = [
+        (infra.network().node_outbound_lb.as_ref(), "nodeOutbound"),
+        (infra.control_plane_outbound(), "controlPlaneOutbound"),
+    ];
+    for (spec, role) in outbound
+        .into_iter()
+        .filter_map(|(spec, role)| Some((spec?, role)))
+    {
+        let addresses = spec
+            .frontend_ips
+            .iter()
+            .filter_map(|frontend| Some((frontend, frontend.public_ip.as_ref()?)));
+        let frontends = addresses
+            .map(|(frontend, ip)| public(plan, input, spec, &frontend.name, ip))
+            .collect();
+        plan.add(load_balancer(
+            &infra.site,
+            &balancer(input, spec, role, frontends),
+        ));
+    }
+}
+
+fn balancer(
+    input: &Input,
+    spec: &api::LoadBalancer,
+    role: &'static str,
+    frontends: Vec<Frontend>,
+) -> LoadBalancer {
+    LoadBalancer {
+        id: input.infra.load_balancer(&spec.name),
+        role,
+        frontends,
+        pool: spec.backend_pool.name.clone(),
+        idle_minutes: spec.idle_timeout_in_minutes,
+        api: None,
+    }
+}
+
+fn api_server(plan: &mut Plan, input: &Input, seen: &Observed, spec: &api::LoadBalancer) {
+    let infra = input.infra;
+    let frontend = match endpoint::public_frontend(spec) {
+        Some((frontend, ip)) => {
+            let ip = named_address(plan, input, seen, ip);
+            Some(public(plan, input, spec, &frontend.name, &ip))
+        }
+        None => private(input, spec),
+    };
+    let Some(frontend) = frontend else {
+        return plan.problems.push(invalid("spec.networkSpec.apiServerLB.frontendIPs has no address. Give it a publicIP or a privateIP."));
+    };
+    let preset = infra.spec.control_plane_endpoint.port;
+    let ports = ApiPorts {
+        frontend: if preset == 0 { input.api_port } else { preset },
+        backend: input.api_port,
+        extra: infra
+            .network()
+            .additional_api_server_lb_ports
+            .iter()
+            .map(|extra| (extra.name.clone(), extra.port))
+            .collect(),
+    };
+    let main = LoadBalancer {
+        api: Some(ports.clone()),
+        ..balancer(input, spec, API_ROLE, vec![frontend])
+    };
+    plan.add(load_balancer(&infra.site, &main));
+    if let Some(((id, pool), frontend)) = infra.internal_twin().zip(private(input, spec)) {
+        let twin = LoadBalancer {
+            id,
+            pool,
+            role: "apiserver-internal",
+            frontends: vec![frontend],
+            ..main
+        };
+        plan.add(load_balancer(&infra.site, &twin));
+    }
+}
+
+/// The API's address with its DNS name. The name in everyone's kubeconfig is never given up.
+fn named_address(plan: &mut Plan, input: &Input, seen: &Observed, ip: &PublicIp) -> PublicIp {
+    let wanted = endpoint::dns_name(input.infra, ip);
+    let host = &input.infra.spec.control_plane_endpoint.host;
+    let label = |name: &str| name.split('.').next().map(str::to_lowercase);
+    let in_use = seen
+        .body(&input.infra.public_ip(&ip.name))
+        .and_then(public_ip::fqdn)
+        == Some(host);
+    if in_use && !ip.dns_name.is_empty() && label(&wanted) != label(host) {
+        plan.notes.push(format!(
+            "The dnsName {wanted} is not applied, because the cluster is reached at {host}."
+        ));
+    }
+    PublicIp {
+        dns_name: if in_use { host.clone() } else { wanted },
+        ..ip.clone()
+    }
+}
+
+fn public(
+    plan: &mut Plan,
+    input: &Input,
+    spec: &api::LoadBalancer,
+    name: &str,
+    ip: &PublicIp,
+) -> Frontend {
+    let zones = if spec.availability_zones.is_empty() {
+        input.all_zones()
+    } else {
+        spec.availability_zones.clone()
+    };
+    let id = plan.add(public_ip(
+        &input.infra.site,
+        input.infra.public_ip(&ip.name),
+        ip,
+        &zones,
+    ));
+    Frontend {
+        name: name.into(),
+        address: Address::Public(id),
+    }
+}
+
+fn private(input: &Input, spec: &api::LoadBalancer) -> Option<Frontend> {
+    let frontend = spec
+        .frontend_ips
+        .iter()
+        .find(|frontend| !frontend.private_ip.is_empty())?;
+    let subnet = input
+        .infra
+        .subnet(&input.infra.network().control_plane_subnet()?.name);
+    let address = Address::Private {
+        ip: frontend.private_ip.clone(),
+        subnet,
+        zones: spec.availability_zones.clone(),
+    };
+    Some(Frontend {
+        name: frontend.name.clone(),
+        address,
+    })
+}

@@ -1,0 +1,137 @@
+//! An AzureCluster as planners see it: defaulted, and with the ids of what it names.
+
+use super::invalid;
+use crate::{
+    api::{AzureCluster, AzureClusterSpec, FeatureGates, LoadBalancer, NetworkSpec, VnetPeering},
+    arm::{Cloud, Id, kind},
+    engine::Problem,
+    services::Site,
+};
+
+#[derive(Clone, Debug)]
+pub struct Infra {
+    pub spec: AzureClusterSpec,
+    pub site: Site,
+    pub cloud: Cloud,
+    pub subscription: String,
+    pub gates: FeatureGates,
+}
+
+impl Infra {
+    /// `cluster` is the name of the owning Cluster.
+    pub fn new(
+        object: &AzureCluster,
+        cluster: &str,
+        gates: &FeatureGates,
+        fallback_subscription: Option<&str>,
+    ) -> Result<Self, Problem> {
+        // An old release may have stored it without today's defaults.
+        let mut object = object.clone();
+        object.apply_defaults(gates);
+        let spec = object.spec;
+        let cloud = spec
+            .azure_environment
+            .parse()
+            .map_err(|why| invalid(format!("The AzureCluster's spec.azureEnvironment {why}.")))?;
+        let subscription = [Some(spec.subscription_id.trim()), fallback_subscription]
+            .into_iter()
+            .flatten()
+            .find(|id| !id.is_empty());
+        let subscription = subscription
+            .ok_or_else(|| invalid("The AzureCluster's spec.subscriptionID is empty, and the manager has no AZURE_SUBSCRIPTION_ID."))?;
+        // ARM takes "West Europe" too, but DNS names and the list of sizes do not.
+        let location = spec.location.replace(' ', "").to_lowercase();
+        if location.is_empty() || !location.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+            return Err(invalid(format!(
+                "The AzureCluster's spec.location {:?} is not a region's name, such as westeurope.",
+                spec.location
+            )));
+        }
+        let site = Site {
+            cluster: cluster.into(),
+            location,
+            edge_zone: spec.extended_location.clone(),
+            tags: spec.additional_tags.clone(),
+        };
+        Ok(Self {
+            site,
+            cloud,
+            subscription: subscription.into(),
+            gates: *gates,
+            spec,
+        })
+    }
+
+    pub fn network(&self) -> &NetworkSpec {
+        &self.spec.network_spec
+    }
+
+    pub fn group(&self) -> Id {
+        Id::of_group(&self.subscription, &self.spec.resource_group)
+    }
+
+    /// The group of this name, or the cluster's if the name is empty.
+    pub fn group_or_own(&self, name: &str) -> Id {
+        if name.is_empty() {
+            self.group()
+        } else {
+            Id::of_group(&self.subscription, name)
+        }
+    }
+
+    pub fn vnet_group(&self) -> Id {
+        self.group_or_own(&self.network().vnet.resource_group)
+    }
+
+    pub fn vnet(&self) -> Id {
+        self.vnet_group()
+            .child(&kind::VNET, &self.network().vnet.name)
+    }
+
+    pub fn peer(&self, peering: &VnetPeering) -> Id {
+        self.group_or_own(&peering.resource_group)
+            .child(&kind::VNET, &peering.remote_vnet_name)
+    }
+
+    pub fn subnet(&self, name: &str) -> Id {
+        self.vnet().child(&kind::SUBNET, name)
+    }
+
+    pub fn public_ip(&self, name: &str) -> Id {
+        self.group().child(&kind::PUBLIC_IP, name)
+    }
+
+    pub fn load_balancer(&self, name: &str) -> Id {
+        self.group().child(&kind::LOAD_BALANCER, name)
+    }
+
+    pub fn api_load_balancer(&self) -> Option<&LoadBalancer> {
+        self.network()
+            .api_server_lb
+            .as_ref()
+            .filter(|_| self.spec.control_plane_enabled)
+    }
+
+    /// Only a private control plane needs a way out of its own.
+    pub fn control_plane_outbound(&self) -> Option<&LoadBalancer> {
+        let private = self
+            .api_load_balancer()
+            .is_some_and(LoadBalancer::is_internal);
+        self.network()
+            .control_plane_outbound_lb
+            .as_ref()
+            .filter(|_| private)
+    }
+
+    /// The id and the pool of the internal twin that a public API load balancer has under the
+    /// `APIServerILB` gate.
+    pub fn internal_twin(&self) -> Option<(Id, String)> {
+        let public = self
+            .api_load_balancer()
+            .filter(|lb| lb.is_public() && self.gates.api_server_ilb)?;
+        Some((
+            self.load_balancer(&format!("{}-internal", public.name)),
+            format!("{}-internal", public.backend_pool.name),
+        ))
+    }
+}

@@ -1,0 +1,103 @@
+//! Whether the region can give a machine's size with what its spec asks of it.
+
+use super::Input;
+use crate::{
+    api::SecurityType,
+    engine::{Problem, Reason},
+    services::{
+        sizes::{Capability, Catalog},
+        vm_profile,
+    },
+};
+
+pub(super) fn check(input: &Input, catalog: &Catalog) -> Result<(), Problem> {
+    let (spec, region) = (input.spec(), &input.infra.site.location);
+    let refuse = |why: String| {
+        Err(Problem::new(
+            Reason::SizeNotAvailable,
+            format!("spec.vmSize {} {why}.", spec.vm_size),
+        ))
+    };
+    let Some(size) = catalog.size(&spec.vm_size) else {
+        return refuse(format!(
+            "is not offered in {region}. Choose one that `az vm list-skus -l {region}` shows"
+        ));
+    };
+    if size.barred {
+        return refuse(format!(
+            "is not available to this subscription in {region}. Choose another, or ask Azure support for it"
+        ));
+    }
+    if let Some(zone) = input.zone().filter(|zone| !size.zones.contains(*zone)) {
+        let zones = size
+            .zones
+            .iter()
+            .map(String::as_str)
+            .collect::<Vec<_>>()
+            .join(", ");
+        return refuse(format!(
+            "is not available in zone {zone} of {region}, only in [{zones}]. Choose another size or failure domain"
+        ));
+    }
+
+    let at_least_two = |capability| {
+        size.number(capability)
+            .is_none_or(|number| number.round() >= 2.0)
+    };
+    let profile = spec.security_profile.as_ref();
+    let is =
+        |security_type| profile.is_some_and(|profile| profile.security_type == Some(security_type));
+    let accelerated = spec
+        .network_interfaces
+        .iter()
+        .any(|nic| nic.accelerated_networking == Some(true));
+    let needs = [
+        (
+            true,
+            at_least_two(Capability::Cpus) && at_least_two(Capability::MemoryGb),
+            "the 2 vCPUs and 2 GB that a node needs",
+        ),
+        (
+            spec.os_disk.diff_disk_settings.is_some(),
+            size.has(Capability::EphemeralOsDiskSupported),
+            "ephemeral OS disks (spec.osDisk.diffDiskSettings)",
+        ),
+        (
+            profile.is_some_and(|profile| profile.encryption_at_host == Some(true)),
+            size.has(Capability::EncryptionAtHostSupported),
+            "encryption at host (spec.securityProfile.encryptionAtHost)",
+        ),
+        (
+            is(SecurityType::ConfidentialVm),
+            size.get(Capability::ConfidentialComputingType).is_some(),
+            "confidential computing (spec.securityProfile.securityType)",
+        ),
+        (
+            is(SecurityType::TrustedLaunch),
+            !size.has(Capability::TrustedLaunchDisabled),
+            "trusted launch (spec.securityProfile.securityType)",
+        ),
+        (
+            vm_profile::has_ultra_disk(spec),
+            size.has_ultra_disks(input.zone()),
+            "UltraSSD_LRS disks in this region and zone (spec.dataDisks)",
+        ),
+        (
+            accelerated,
+            size.has(Capability::AcceleratedNetworkingEnabled),
+            "accelerated networking (spec.networkInterfaces)",
+        ),
+    ];
+    let lacking: Vec<_> = needs
+        .into_iter()
+        .filter_map(|(needed, has, what)| (needed && !has).then_some(what))
+        .collect();
+    if lacking.is_empty() {
+        Ok(())
+    } else {
+        refuse(format!(
+            "lacks {}. Choose another size",
+            lacking.join(", and ")
+        ))
+    }
+}

@@ -1,0 +1,245 @@
+//! What an AzureMachine wants of Azure.
+//!
+//! A VM is created once. From then on the plan needs no bootstrap data, image or list of sizes,
+//! and a VM that fails or vanishes is reported and never made again.
+
+mod extras;
+mod findings;
+mod fit;
+mod names;
+mod network;
+mod teardown;
+
+use std::collections::BTreeMap;
+
+pub use findings::{Findings, fills, findings};
+use kube::ResourceExt;
+pub use names::Names;
+pub use teardown::{Teardown, teardown};
+
+use super::{Infra, cluster_deleting, invalid, last_applied};
+use crate::{
+    api::{AzureMachine, AzureMachineSpec, Tags},
+    arm::{Id, Secret, kind},
+    engine::{Intent, Observed, Plan, Problem, Reason, Resource, Sight},
+    services::{
+        Site,
+        availability_set::availability_set,
+        image,
+        sizes::{Catalog, Size},
+        vm::{self, Birth, Live},
+        vm_profile,
+    },
+};
+
+const LAST_APPLIED_TAGS: &str = "sigs.k8s.io/cluster-api-provider-azure-last-applied-tags-vm";
+
+pub struct Input<'a> {
+    pub object: &'a AzureMachine,
+    pub infra: &'a Infra,
+    pub machine: &'a Machine,
+    /// Whether the cluster has failure domains, and which.
+    pub zones: Vec<String>,
+    /// What creating the VM takes, or why that is not at hand.
+    pub supplies: Result<Supplies<'a>, Problem>,
+    /// Whether its Machine or Cluster is being deleted.
+    pub doomed: bool,
+}
+
+/// What the owning Machine says.
+#[derive(Clone, Debug, Default)]
+pub struct Machine {
+    pub labels: BTreeMap<String, String>,
+    pub version: String,
+    pub failure_domain: String,
+}
+
+pub struct Supplies<'a> {
+    pub bootstrap_data: Secret,
+    /// Random, for Windows.
+    pub password: Secret,
+    pub catalog: &'a Catalog,
+}
+
+impl Input<'_> {
+    fn spec(&self) -> &AzureMachineSpec {
+        &self.object.spec
+    }
+
+    fn is_control_plane(&self) -> bool {
+        self.machine
+            .labels
+            .contains_key("cluster.x-k8s.io/control-plane")
+    }
+
+    fn zone(&self) -> Option<&str> {
+        [&self.machine.failure_domain, &self.spec().failure_domain]
+            .into_iter()
+            .find(|zone| !zone.is_empty())
+            .map(String::as_str)
+    }
+
+    fn size(&self) -> Option<&Size> {
+        self.supplies
+            .as_ref()
+            .ok()?
+            .catalog
+            .size(&self.spec().vm_size)
+    }
+
+    fn names(&self) -> Names<'_> {
+        Names::new(self.object, self.infra.group())
+    }
+
+    /// The cluster's site with the machine's own tags.
+    fn site(&self) -> Site {
+        let cloud_provider = (
+            format!("kubernetes.io_cluster_{}", self.infra.site.cluster),
+            "owned".to_owned(),
+        );
+        self.infra.site.with_tags(
+            self.spec()
+                .additional_tags
+                .clone()
+                .into_iter()
+                .chain([cloud_provider]),
+        )
+    }
+
+    /// The set for a new VM, where nothing else spreads machines.
+    fn availability_set(&self) -> Option<Id> {
+        let spec = self.spec();
+        let placed =
+            self.zone().is_some() || !self.zones.is_empty() || self.infra.site.edge_zone.is_some();
+        let excluded =
+            spec.spot_vm_options.is_some() || !spec.virtual_machine_scale_set_id.is_empty();
+        self.names()
+            .availability_set(&self.infra.site.cluster, &self.machine.labels)
+            .filter(|_| !placed && !excluded)
+    }
+}
+
+pub fn plan(input: &Input, seen: &Observed) -> Plan {
+    let mut plan = Plan::default();
+    let plan = match resources(&mut plan, input, seen) {
+        Ok(true) => plan.complete(),
+        Ok(false) => plan,
+        // Nothing is made for a machine that cannot be had.
+        Err(problem) => plan.only_reads().stop(problem),
+    };
+    if input.doomed {
+        plan.without_creation(cluster_deleting())
+    } else {
+        plan
+    }
+}
+
+/// Returns false while something that the rest depends on is unread.
+fn resources(plan: &mut Plan, input: &Input, seen: &Observed) -> Result<bool, Problem> {
+    let (names, spec) = (input.names(), input.spec());
+    let id = names.vm();
+    if let Some(other) = seen
+        .claims()
+        .keys()
+        .find(|other| other.is(&kind::VM) && **other != id)
+    {
+        return Err(invalid(format!(
+            "spec.providerID names {}, but this machine is {}. Undo the edit.",
+            id.name(),
+            other.name()
+        )));
+    }
+    plan.consult(&id);
+    let live = match seen.get(&id) {
+        Sight::Unread => return Ok(false),
+        Sight::Absent if has_run(input.object, seen, &id) => {
+            let message = format!(
+                "The virtual machine {id} no longer exists, and is not created again. Delete the Machine so that it is replaced."
+            );
+            return Err(Problem::new(Reason::VMDeleted, message));
+        }
+        Sight::Absent => None,
+        Sight::Present(_) if !names.owns(seen, &id) => {
+            plan.add(names.mark(Resource::new(id, Intent::Owned), seen));
+            return Ok(false);
+        }
+        Sight::Present(live) => Some(Live(live)),
+    };
+    let supplies = match (live, &input.supplies) {
+        (Some(_), _) => None,
+        (None, supplies) => Some(supplies.as_ref().map_err(Clone::clone)?),
+    };
+    if let Some(supplies) = supplies {
+        vm_profile::check_security(spec).map_err(invalid)?;
+        fit::check(input, supplies.catalog)?;
+    }
+    let Some(nics) = network::plan(plan, input, seen, live)? else {
+        return Ok(false);
+    };
+
+    let (site, role) = (
+        input.site(),
+        if input.is_control_plane() {
+            "control-plane"
+        } else {
+            "node"
+        },
+    );
+    let set = live.map_or_else(|| input.availability_set(), Live::availability_set);
+    if let Some(set) = &set {
+        plan.add(availability_set(
+            &site,
+            set.clone(),
+            supplies.and_then(|supplies| supplies.catalog.fault_domains),
+        ));
+    }
+    let disks: Vec<_> = names
+        .disks()
+        .map(|id| {
+            let attached = live.is_some_and(|live| live.has_disk(id.name()));
+            plan.add(Resource::new(id, Intent::Incidental).adopt_if(attached))
+        })
+        .collect();
+    let vm = match supplies {
+        None => vm::vm(&site, id, role, spec),
+        Some(Supplies {
+            bootstrap_data,
+            password,
+            ..
+        }) => {
+            let default = || {
+                image::default_image(
+                    &input.machine.version,
+                    spec.os_disk.is_windows(),
+                    input.object.annotations(),
+                )
+            };
+            let image = &spec
+                .image
+                .clone()
+                .map_or_else(default, Ok)
+                .map_err(invalid)?;
+            let birth = Birth {
+                image,
+                zone: input.zone(),
+                availability_set: set.as_ref(),
+                nics: &nics,
+                bootstrap_data,
+                password,
+            };
+            vm::new_vm(&site, id, role, spec, &birth).after(disks)
+        }
+    };
+    let applied: Tags = last_applied(input.object, LAST_APPLIED_TAGS);
+    plan.add(names.mark(vm.inherit("tags", applied.keys()), seen));
+    let roles = extras::role_assignments(spec, input.infra)?;
+    if let Some(live) = live {
+        extras::plan(plan, input, seen, live, roles);
+    }
+    Ok(true)
+}
+
+/// Whether the VM has existed, so that its bootstrap data is spent.
+fn has_run(object: &AzureMachine, seen: &Observed, vm: &Id) -> bool {
+    !object.spec.provider_id.is_empty() || seen.claims().get(vm).is_some_and(|claim| claim.made)
+}

@@ -1,0 +1,220 @@
+//! A machine's interfaces, and what its primary address is attached to.
+
+use serde_json::Value;
+
+use super::Input;
+use crate::{
+    api::{LoadBalancer, NetworkInterface, PublicIp, SubnetRole},
+    arm::Id,
+    engine::{Intent, Observed, Plan, Problem, Resource, Sight},
+    plan::invalid,
+    services::{
+        load_balancer::{frontend_id, pool_id},
+        nat_rule::{self, nat_rule},
+        nic::{self, Attachments, Nic},
+        public_ip::public_ip,
+        sizes::Capability,
+        subnet,
+        vm::Live,
+    },
+};
+
+/// Azure's limit for one NIC.
+const MOST_ADDRESSES: u16 = 256;
+
+/// Returns the NICs, or nothing while a subnet or load balancer is unread.
+pub(super) fn plan(
+    plan: &mut Plan,
+    input: &Input,
+    seen: &Observed,
+    live: Option<Live>,
+) -> Result<Option<Vec<Id>>, Problem> {
+    let (spec, names) = (input.spec(), input.names());
+    let subnets = (0..names.nics().len())
+        .map(|i| Ok(input.infra.subnet(subnet_name(input, i)?)))
+        .collect::<Result<Vec<_>, _>>()?;
+    let ssh_through = input
+        .infra
+        .api_load_balancer()
+        .filter(|lb| lb.is_public() && input.is_control_plane());
+    let given: Vec<_> = subnets
+        .iter()
+        .cloned()
+        .chain(ssh_through.map(|lb| input.infra.load_balancer(&lb.name)))
+        .collect();
+    for id in &given {
+        plan.add(Resource::new(
+            id.clone(),
+            if live.is_some() {
+                Intent::Consulted
+            } else {
+                Intent::Borrowed
+            },
+        ));
+    }
+    let is_known =
+        |id| seen.body(id).is_some() || (live.is_some() && seen.get(id) == Sight::Absent);
+    if !given.iter().all(is_known) {
+        return Ok(None);
+    }
+
+    let mut attached = Attachments {
+        pools: pools(input, subnets.first().and_then(|id| seen.body(id))),
+        nat_rule: ssh_through.and_then(|lb| ssh_rule(plan, input, seen, lb)),
+        public_ip: names.public_ip().map(|id| {
+            let address =
+                public_ip(&input.infra.site, id, &PublicIp::default(), &input.zones).fixed();
+            plan.add(names.mark(address, seen))
+        }),
+    };
+    let (site, default) = (input.site(), NetworkInterface::default());
+    let mut nics = Vec::new();
+    for (i, (id, subnet)) in names.nics().into_iter().zip(subnets).enumerate() {
+        let interface = spec.network_interfaces.get(i).unwrap_or(&default);
+        let addresses = u16::try_from(interface.private_ip_configs)
+            .ok()
+            .filter(|count| *count <= MOST_ADDRESSES);
+        let wanted = Nic {
+            addresses: addresses.ok_or_else(|| {
+                invalid(format!(
+                    "spec.networkInterfaces[{i}].privateIPConfigs must be 1 to {MOST_ADDRESSES}."
+                ))
+            })?,
+            ipv6: seen
+                .body(&subnet)
+                .is_some_and(|live| subnet::ranges(live).iter().any(|range| range.contains(':'))),
+            accelerated: interface.accelerated_networking.or(input
+                .size()
+                .map(|size| size.has(Capability::AcceleratedNetworkingEnabled))),
+            forwarding: spec.enable_ip_forwarding,
+            dns_servers: if i == 0 {
+                spec.dns_servers.clone()
+            } else {
+                Vec::new()
+            },
+            attached: std::mem::take(&mut attached),
+            id,
+            subnet,
+        };
+        plan.notes.extend(missing_pools(&wanted, seen));
+        nics.push(plan.add(names.mark(nic::nic(&site, &wanted), seen)));
+    }
+    // The status lists the addresses of the live VM, whoever attached them.
+    for id in live.into_iter().flat_map(Live::nics) {
+        plan.consult(&id);
+        let configurations = seen.body(&id).into_iter().flat_map(nic::configurations);
+        configurations
+            .filter_map(|each| each.public_ip())
+            .for_each(|id| plan.consult(&id));
+    }
+    Ok(Some(nics))
+}
+
+/// The subnet of interface `i`. Only the first has a default: the one subnet of the machine's role.
+pub(super) fn subnet_name<'a>(input: &'a Input, i: usize) -> Result<&'a str, Problem> {
+    let spec = input.spec();
+    let given = spec
+        .network_interfaces
+        .get(i)
+        .map_or(&spec.subnet_name, |nic| &nic.subnet_name);
+    if !given.is_empty() {
+        return Ok(given);
+    }
+    let role = if input.is_control_plane() {
+        SubnetRole::ControlPlane
+    } else {
+        SubnetRole::Node
+    };
+    let of_role = |role| {
+        input
+            .infra
+            .network()
+            .subnets
+            .iter()
+            .filter(move |subnet| subnet.role == role)
+            .map(|subnet| subnet.name.as_str())
+    };
+    let why = match (
+        &of_role(role).collect::<Vec<_>>()[..],
+        of_role(SubnetRole::Cluster).next_back(),
+    ) {
+        _ if i > 0 => "only the first interface has a default".into(),
+        (&[only], _) | (&[], Some(only)) => return Ok(only),
+        ([], None) => format!("the cluster has no subnet of role {role}"),
+        (several, _) => format!(
+            "the cluster has several subnets of role {role}: {}",
+            several.join(", ")
+        ),
+    };
+    Err(invalid(format!(
+        "spec.networkInterfaces[{i}].subnetName is empty, and {why}. Name the subnet."
+    )))
+}
+
+fn pools(input: &Input, subnet: Option<&Value>) -> Vec<Id> {
+    let infra = input.infra;
+    let pool = |lb: &LoadBalancer| pool_id(&infra.load_balancer(&lb.name), &lb.backend_pool.name);
+    if input.is_control_plane() {
+        let twin = infra.internal_twin().map(|(lb, name)| pool_id(&lb, &name));
+        return infra
+            .control_plane_outbound()
+            .into_iter()
+            .chain(infra.api_load_balancer())
+            .map(pool)
+            .chain(twin)
+            .collect();
+    }
+    // The live subnet tells: the spec names a NAT gateway even for a supplied one that has none.
+    let has_way_out = input.spec().allocate_public_ip
+        || subnet.is_some_and(|live| live["properties"]["natGateway"].is_object());
+    infra
+        .network()
+        .node_outbound_lb
+        .iter()
+        .filter(|_| !has_way_out)
+        .map(pool)
+        .collect()
+}
+
+fn ssh_rule(plan: &mut Plan, input: &Input, seen: &Observed, spec: &LoadBalancer) -> Option<Id> {
+    let (names, load_balancer) = (input.names(), input.infra.load_balancer(&spec.name));
+    let id = names.nat_rule(&load_balancer);
+    let frontend = spec
+        .frontend_ips
+        .iter()
+        .find(|frontend| frontend.public_ip.is_some())?;
+    let Some(port) = nat_rule::port(seen.body(&load_balancer)?, id.name()) else {
+        plan.notes.push(format!(
+            "The {} has no free port for SSH to this machine.",
+            load_balancer.label()
+        ));
+        return None;
+    };
+    let has_our_nic = names.nics().iter().any(|nic| names.owns(seen, nic));
+    Some(
+        plan.add(
+            nat_rule(id, &frontend_id(&load_balancer, &frontend.name), port)
+                .adopt_if(seen.is_inherited() || has_our_nic),
+        ),
+    )
+}
+
+fn missing_pools(wanted: &Nic, seen: &Observed) -> Vec<String> {
+    let Some(live) = seen.body(&wanted.id) else {
+        return Vec::new();
+    };
+    let missing = wanted
+        .attached
+        .pools
+        .iter()
+        .filter(|pool| !nic::configurations(live).any(|each| each.is_in(pool)));
+    missing
+        .map(|pool| {
+            format!(
+                "The {} is not in backend pool {}, which it joins only at creation.",
+                wanted.id.label(),
+                pool.name()
+            )
+        })
+        .collect()
+}

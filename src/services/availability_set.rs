@@ -1,0 +1,38 @@
+//! Availability sets, which spread machines where a region has no zones. Several machines share
+//! one, so none of them changes it.
+
+use serde_json::Value;
+
+use super::{
+    Site,
+    model::{body, compute},
+};
+use crate::{
+    arm::Id,
+    engine::{Intent, Resource},
+};
+
+pub fn availability_set(site: &Site, id: Id, fault_domains: Option<i32>) -> Resource {
+    site.resource(id, Intent::OwnedOrBorrowed, Some("common"))
+        .fixed()
+        .at_creation(body(compute::AvailabilitySet {
+            sku: Some(compute::Sku {
+                name: Some("Aligned".into()),
+                ..Default::default()
+            }),
+            properties: Some(compute::AvailabilitySetProperties {
+                platform_fault_domain_count: fault_domains,
+                ..Default::default()
+            }),
+            ..compute::AvailabilitySet::new(compute::Resource::new(site.location.clone()))
+        }))
+}
+
+pub fn members(live: &Value) -> Vec<Id> {
+    live["properties"]["virtualMachines"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(super::id_at)
+        .collect()
+}

@@ -1,0 +1,65 @@
+//! VM extensions. Writing one runs it again, so one that exists is left as it is.
+
+use std::collections::BTreeMap;
+
+use serde_json::json;
+
+use super::{
+    Site,
+    model::{compute, properties},
+};
+use crate::{
+    api::VmExtension,
+    arm::{Id, kind},
+    engine::{Intent, Resource},
+};
+
+const SENTINEL: &str = "/run/cluster-api/bootstrap-success.complete";
+
+pub fn extension(site: &Site, vm: &Id, spec: &VmExtension) -> Resource {
+    let settings = |given: &BTreeMap<String, String>| (!given.is_empty()).then(|| json!(given));
+    Resource::new(vm.child(&kind::EXTENSION, &spec.name), Intent::Owned)
+        .at_creation(json!({ "location": site.location }))
+        .watch(properties(compute::VirtualMachineExtensionProperties {
+            publisher: Some(spec.publisher.clone()),
+            type_: Some(spec.name.clone()),
+            type_handler_version: Some(spec.version.clone()),
+            settings: settings(&spec.settings),
+            ..Default::default()
+        }))
+        .write_only(properties(compute::VirtualMachineExtensionProperties {
+            protected_settings: settings(&spec.protected_settings),
+            ..Default::default()
+        }))
+        .never_repaired(
+            "Read the extension's log on the VM, then delete the Machine so that it is replaced.",
+        )
+}
+
+/// The extension that fails unless the bootstrap provider leaves its mark within five minutes.
+pub fn bootstrap(windows: bool, arm64: bool) -> VmExtension {
+    let (name, command) = if windows {
+        let script = format!(
+            "foreach ($try in 1..60) {{ if (Test-Path '{SENTINEL}') {{ exit 0 }}; Start-Sleep -Seconds 5 }}; exit -2"
+        );
+        (
+            "CAPZ.Windows.Bootstrapping",
+            format!("powershell.exe -Command \"{script}\""),
+        )
+    } else {
+        let wait = format!("for try in $(seq 60); do [ -f {SENTINEL} ] && exit 0; sleep 5; done");
+        (
+            "CAPZ.Linux.Bootstrapping",
+            format!(
+                "{wait}; echo 'The node did not bootstrap: read /var/log/cloud-init-output.log on it.'; exit 1"
+            ),
+        )
+    };
+    VmExtension {
+        name: name.into(),
+        publisher: "Microsoft.Azure.ContainerUpstream".into(),
+        version: if arm64 && !windows { "1.1" } else { "1.0" }.into(),
+        settings: BTreeMap::new(),
+        protected_settings: [("commandToExecute".into(), command)].into(),
+    }
+}

@@ -1,0 +1,184 @@
+//! Load balancers. Machines add NAT rules to them, and the cloud provider frontends, pools, probes
+//! and rules; all of that rides along in the live body.
+
+use serde_json::json;
+
+use super::{
+    Site,
+    model::{body, link, network, properties, public_ip_link, subnet_link},
+};
+use crate::{
+    arm::Id,
+    engine::{Intent, Resource},
+};
+
+const PROBE: &str = "HTTPSProbe";
+const API_RULE: &str = "LBRuleHTTPS";
+const OUTBOUND_RULE: &str = "OutboundNATAllProtocols";
+
+pub struct LoadBalancer {
+    pub id: Id,
+    pub role: &'static str,
+    pub frontends: Vec<Frontend>,
+    pub pool: String,
+    pub idle_minutes: Option<i32>,
+    /// Set if it stands before API servers.
+    pub api: Option<ApiPorts>,
+}
+
+pub struct Frontend {
+    pub name: String,
+    pub address: Address,
+}
+
+pub enum Address {
+    Public(Id),
+    Private {
+        ip: String,
+        subnet: Id,
+        zones: Vec<String>,
+    },
+}
+
+#[derive(Clone)]
+pub struct ApiPorts {
+    pub frontend: i32,
+    pub backend: i32,
+    /// More rules, by name, that keep their port.
+    pub extra: Vec<(String, i32)>,
+}
+
+pub fn pool_id(load_balancer: &Id, pool: &str) -> Id {
+    load_balancer.join("backendAddressPools", pool)
+}
+
+pub fn frontend_id(load_balancer: &Id, frontend: &str) -> Id {
+    load_balancer.join("frontendIPConfigurations", frontend)
+}
+
+pub fn load_balancer(site: &Site, spec: &LoadBalancer) -> Resource {
+    let wanted = network::LoadBalancerPropertiesFormat {
+        frontend_ip_configurations: spec.frontends.iter().map(frontend).collect(),
+        backend_address_pools: vec![network::BackendAddressPool {
+            name: Some(spec.pool.clone()),
+            ..Default::default()
+        }],
+        probes: spec.api.iter().map(probe).collect(),
+        load_balancing_rules: spec
+            .api
+            .iter()
+            .flat_map(|ports| rules(spec, ports))
+            .collect(),
+        outbound_rules: outbound_rule(spec).into_iter().collect(),
+        ..Default::default()
+    };
+    let sku = Some(network::LoadBalancerSku {
+        name: Some(network::load_balancer_sku::Name::Standard),
+        tier: None,
+    });
+    Resource::new(spec.id.clone(), Intent::Owned)
+        .enforce(site.tags(None, Some(spec.role)))
+        .enforce(properties(wanted))
+        .at_creation(body(network::LoadBalancer {
+            sku,
+            ..Default::default()
+        }))
+        .at_creation(json!({ "location": site.location }))
+        .at_creation(site.edge())
+}
+
+fn frontend(spec: &Frontend) -> network::FrontendIpConfiguration {
+    let mut properties = network::FrontendIpConfigurationPropertiesFormat::default();
+    let mut frontend = network::FrontendIpConfiguration {
+        name: Some(spec.name.clone()),
+        ..Default::default()
+    };
+    match &spec.address {
+        Address::Public(id) => properties.public_ip_address = Some(public_ip_link(id)),
+        Address::Private { ip, subnet, zones } => {
+            properties.private_ip_allocation_method = Some(network::IpAllocationMethod::Static);
+            properties.private_ip_address = Some(ip.clone());
+            properties.private_ip_address_version =
+                ip.contains(':').then_some(network::IpVersion::IPv6);
+            properties.subnet = Some(subnet_link(subnet));
+            frontend.zones.clone_from(zones);
+        }
+    }
+    network::FrontendIpConfiguration {
+        properties: Some(properties),
+        ..frontend
+    }
+}
+
+fn probe(ports: &ApiPorts) -> network::Probe {
+    let properties = network::ProbePropertiesFormat {
+        request_path: Some("/readyz".into()),
+        interval_in_seconds: Some(15),
+        probe_threshold: Some(1),
+        ..network::ProbePropertiesFormat::new(
+            network::probe_properties_format::Protocol::Https,
+            ports.backend,
+        )
+    };
+    network::Probe {
+        name: Some(PROBE.into()),
+        properties: Some(properties),
+        ..Default::default()
+    }
+}
+
+fn rules(spec: &LoadBalancer, ports: &ApiPorts) -> Vec<network::LoadBalancingRule> {
+    let rule = |name: &str, frontend_port, backend_port| network::LoadBalancingRule {
+        name: Some(name.into()),
+        properties: Some(network::LoadBalancingRulePropertiesFormat {
+            backend_port: Some(backend_port),
+            frontend_ip_configuration: spec
+                .frontends
+                .first()
+                .map(|first| link(&frontend_id(&spec.id, &first.name))),
+            backend_address_pool: Some(link(&pool_id(&spec.id, &spec.pool))),
+            probe: Some(link(&spec.id.join("probes", PROBE))),
+            // Azure lets an outbound rule share a frontend only with rules that do no SNAT.
+            disable_outbound_snat: Some(true),
+            enable_floating_ip: Some(false),
+            load_distribution: Some(
+                network::load_balancing_rule_properties_format::LoadDistribution::Default,
+            ),
+            idle_timeout_in_minutes: spec.idle_minutes,
+            ..network::LoadBalancingRulePropertiesFormat::new(
+                network::TransportProtocol::Tcp,
+                frontend_port,
+            )
+        }),
+        ..Default::default()
+    };
+    let extra = ports
+        .extra
+        .iter()
+        .map(|(name, port)| rule(name, *port, *port));
+    std::iter::once(rule(API_RULE, ports.frontend, ports.backend))
+        .chain(extra)
+        .collect()
+}
+
+fn outbound_rule(spec: &LoadBalancer) -> Option<network::OutboundRule> {
+    let public = spec
+        .frontends
+        .iter()
+        .filter(|frontend| matches!(frontend.address, Address::Public(_)));
+    let frontends: Vec<_> = public
+        .map(|frontend| link(&frontend_id(&spec.id, &frontend.name)))
+        .collect();
+    let (pool, protocol) = (
+        link(&pool_id(&spec.id, &spec.pool)),
+        network::outbound_rule_properties_format::Protocol::All,
+    );
+    (!frontends.is_empty()).then(|| network::OutboundRule {
+        name: Some(OUTBOUND_RULE.into()),
+        properties: Some(network::OutboundRulePropertiesFormat {
+            idle_timeout_in_minutes: spec.idle_minutes.map(i64::from),
+            ..network::OutboundRulePropertiesFormat::new(frontends, pool, protocol)
+        }),
+        ..Default::default()
+    })
+}

@@ -1,0 +1,35 @@
+//! One module per Azure resource type: spec in, wanted resource out. Pure.
+//!
+//! Network and compute bodies are built from Microsoft's models, so the compiler checks their
+//! shape. No other module names those crates, whose generated clients log bearer tokens.
+
+pub mod availability_set;
+pub mod bastion;
+pub mod extension;
+pub mod group;
+pub mod image;
+pub mod load_balancer;
+mod model;
+pub mod nat_gateway;
+pub mod nat_rule;
+pub mod nic;
+pub mod peering;
+pub mod private_dns;
+pub mod private_endpoint;
+pub mod public_ip;
+pub mod role_assignment;
+pub mod route_table;
+pub mod security_group;
+mod site;
+pub mod sizes;
+pub mod subnet;
+pub mod vm;
+pub mod vm_profile;
+pub mod vnet;
+
+pub use site::{ROLE_TAG, Site, ownership_tag};
+
+/// The id in a live reference, which has the form `{"id": ...}`.
+fn id_at(reference: &serde_json::Value) -> Option<crate::arm::Id> {
+    reference["id"].as_str()?.parse().ok()
+}

@@ -1,0 +1,141 @@
+//! Network interfaces. The cloud provider puts them into pools of its own, so one that is healthy
+//! is never written.
+
+use serde_json::Value;
+
+use super::{
+    Site,
+    model::{link, network, properties, public_ip_link, subnet_link},
+};
+use crate::{
+    arm::Id,
+    engine::{Intent, Resource},
+};
+
+pub struct Nic {
+    pub id: Id,
+    pub subnet: Id,
+    /// How many IPv4 addresses, the primary one included.
+    pub addresses: u16,
+    pub ipv6: bool,
+    pub accelerated: Option<bool>,
+    pub forwarding: bool,
+    pub dns_servers: Vec<String>,
+    pub attached: Attachments,
+}
+
+/// What the primary address is attached to.
+#[derive(Clone, Debug, Default)]
+pub struct Attachments {
+    pub pools: Vec<Id>,
+    pub nat_rule: Option<Id>,
+    pub public_ip: Option<Id>,
+}
+
+pub fn nic(site: &Site, spec: &Nic) -> Resource {
+    let plain = |primary| network::NetworkInterfaceIpConfigurationPropertiesFormat {
+        subnet: Some(subnet_link(&spec.subnet)),
+        primary: Some(primary),
+        private_ip_allocation_method: Some(network::IpAllocationMethod::Dynamic),
+        ..Default::default()
+    };
+    let Attachments {
+        pools,
+        nat_rule,
+        public_ip,
+    } = &spec.attached;
+    let primary = network::NetworkInterfaceIpConfigurationPropertiesFormat {
+        load_balancer_backend_address_pools: pools
+            .iter()
+            .map(|id| network::BackendAddressPool {
+                sub_resource: link(id),
+                ..Default::default()
+            })
+            .collect(),
+        load_balancer_inbound_nat_rules: nat_rule
+            .iter()
+            .map(|id| network::InboundNatRule {
+                sub_resource: link(id),
+                ..Default::default()
+            })
+            .collect(),
+        public_ip_address: public_ip.as_ref().map(public_ip_link),
+        ..plain(true)
+    };
+    let secondary = (1..spec.addresses).map(|j| (format!("{}-{j}", spec.id.name()), plain(false)));
+    let ipv6 = network::NetworkInterfaceIpConfigurationPropertiesFormat {
+        private_ip_address_version: Some(network::IpVersion::IPv6),
+        ..plain(false)
+    };
+    let configurations = std::iter::once(("pipConfig".into(), primary))
+        .chain(secondary)
+        .chain(spec.ipv6.then(|| ("ipConfigv6".into(), ipv6)))
+        .map(
+            |(name, properties)| network::NetworkInterfaceIpConfiguration {
+                name: Some(name),
+                properties: Some(properties),
+                ..Default::default()
+            },
+        );
+    let dns_settings = network::NetworkInterfaceDnsSettings {
+        dns_servers: spec.dns_servers.clone(),
+        ..Default::default()
+    };
+    site.resource(spec.id.clone(), Intent::Owned, None)
+        .fixed()
+        .watch(properties(network::NetworkInterfacePropertiesFormat {
+            enable_ip_forwarding: Some(spec.forwarding),
+            dns_settings: (!spec.dns_servers.is_empty()).then_some(dns_settings),
+            ..Default::default()
+        }))
+        .at_creation(properties(network::NetworkInterfacePropertiesFormat {
+            enable_accelerated_networking: spec.accelerated,
+            ip_configurations: configurations.collect(),
+            ..Default::default()
+        }))
+        .at_creation(site.edge())
+}
+
+/// One IP configuration of a live NIC.
+pub struct Configuration<'a>(&'a Value);
+
+pub fn configurations(live: &Value) -> impl Iterator<Item = Configuration<'_>> {
+    let all = live["properties"]["ipConfigurations"]
+        .as_array()
+        .into_iter()
+        .flatten();
+    let mut all: Vec<_> = all.collect();
+    // Azure lists them in any order, and a status that follows it would never rest.
+    all.sort_by_key(|each| {
+        let (properties, name) = (
+            &each["properties"],
+            each["name"].as_str().unwrap_or_default(),
+        );
+        (
+            properties["primary"] != true,
+            properties["privateIPAddressVersion"] == "IPv6",
+            name.len(),
+            name,
+        )
+    });
+    all.into_iter()
+        .map(|each| Configuration(&each["properties"]))
+}
+
+impl<'a> Configuration<'a> {
+    pub fn private_address(&self) -> Option<&'a str> {
+        self.0["privateIPAddress"].as_str()
+    }
+
+    pub fn public_ip(&self) -> Option<Id> {
+        super::id_at(&self.0["publicIPAddress"])
+    }
+
+    pub fn is_in(&self, pool: &Id) -> bool {
+        let mut pools = self.0["loadBalancerBackendAddressPools"]
+            .as_array()
+            .into_iter()
+            .flatten();
+        pools.any(|other| super::id_at(other).as_ref() == Some(pool))
+    }
+}

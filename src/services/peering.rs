@@ -1,0 +1,38 @@
+//! One side of a peering between two virtual networks.
+
+use super::model::{link, network, properties};
+use crate::{
+    api::PeeringProperties,
+    arm::{Id, kind},
+    engine::{Intent, Observed, Resource},
+};
+
+pub fn peering(local: &Id, remote: &Id, spec: &PeeringProperties, seen: &Observed) -> Resource {
+    let id = local.child(
+        &kind::PEERING,
+        &format!("{}-To-{}", local.name(), remote.name()),
+    );
+    // A switch that the spec never set is the network administrator's. One that it has let go of
+    // returns to Azure's default.
+    let flag = |given: Option<bool>, name, default| {
+        given.or(seen.claims_flag(&id, name).then_some(default))
+    };
+    let wanted = network::VirtualNetworkPeeringPropertiesFormat {
+        remote_virtual_network: Some(link(remote)),
+        allow_forwarded_traffic: flag(spec.allow_forwarded_traffic, "allowForwardedTraffic", false),
+        allow_gateway_transit: flag(spec.allow_gateway_transit, "allowGatewayTransit", false),
+        allow_virtual_network_access: flag(
+            spec.allow_virtual_network_access,
+            "allowVirtualNetworkAccess",
+            true,
+        ),
+        use_remote_gateways: flag(spec.use_remote_gateways, "useRemoteGateways", false),
+        ..Default::default()
+    };
+    Resource::new(id, Intent::OwnedOrBorrowed).enforce(properties(wanted))
+}
+
+/// The network that a live peering leads to.
+pub fn remote(live: &serde_json::Value) -> Option<Id> {
+    super::id_at(&live["properties"]["remoteVirtualNetwork"])
+}

@@ -1,0 +1,55 @@
+//! The private DNS zone of a private cluster, its links, and the API server's record.
+
+use std::net::IpAddr;
+
+use serde_json::{Value, json};
+
+use super::Site;
+use crate::{
+    arm::{Id, kind},
+    engine::{Intent, Resource},
+};
+
+pub const RECORD: &str = "apiserver";
+
+fn global(site: &Site, id: Id) -> Resource {
+    Resource::new(id, Intent::OwnedOrBorrowed)
+        .enforce(site.tags(None, None))
+        .at_creation(json!({ "location": "global" }))
+}
+
+pub fn zone(site: &Site, id: Id) -> Resource {
+    global(site, id)
+}
+
+pub fn link(site: &Site, zone: &Id, vnet: &Id) -> Resource {
+    global(
+        site,
+        zone.child(&kind::DNS_LINK, &format!("{}-link", vnet.name())),
+    )
+    .watch(json!({ "properties": { "virtualNetwork": { "id": vnet } } }))
+    .at_creation(json!({ "properties": { "registrationEnabled": false } }))
+}
+
+pub fn record(zone: &Id, address: IpAddr) -> Resource {
+    let (kind, properties) = match address {
+        IpAddr::V4(ip) => (
+            &kind::DNS_A,
+            json!({ "ttl": 300, "aRecords": [{ "ipv4Address": ip }] }),
+        ),
+        IpAddr::V6(ip) => (
+            &kind::DNS_AAAA,
+            json!({ "ttl": 300, "aaaaRecords": [{ "ipv6Address": ip }] }),
+        ),
+    };
+    Resource::new(zone.child(kind, RECORD), Intent::Owned)
+        .enforce(json!({ "properties": properties }))
+}
+
+pub fn points_at(live: &Value, address: IpAddr) -> bool {
+    let properties = &live["properties"];
+    let first = properties["aRecords"][0]["ipv4Address"]
+        .as_str()
+        .or(properties["aaaaRecords"][0]["ipv6Address"].as_str());
+    first.and_then(|ip| ip.parse().ok()) == Some(address)
+}

@@ -1,0 +1,97 @@
+//! Private endpoints.
+
+use serde_json::{Value, json};
+
+use super::{
+    Site,
+    model::{given, network, properties, subnet_link},
+};
+use crate::{
+    api::PrivateEndpoint,
+    arm::Id,
+    engine::{Intent, Resource},
+};
+
+pub fn private_endpoint(
+    site: &Site,
+    id: Id,
+    subnet: &Id,
+    spec: &PrivateEndpoint,
+    live: Option<&Value>,
+) -> Resource {
+    let connections = spec
+        .private_link_service_connections
+        .iter()
+        .enumerate()
+        .map(|(i, connection)| network::PrivateLinkServiceConnection {
+            name: Some(given(&connection.name).unwrap_or_else(|| format!("{}-{i}", spec.name))),
+            properties: Some(network::PrivateLinkServiceConnectionProperties {
+                private_link_service_id: Some(connection.private_link_service_id.clone()),
+                group_ids: connection.group_ids.clone(),
+                request_message: given(&connection.request_message),
+                ..Default::default()
+            }),
+            ..Default::default()
+        });
+    let groups =
+        spec.application_security_groups
+            .iter()
+            .map(|id| network::ApplicationSecurityGroup {
+                resource: network::Resource {
+                    id: Some(id.clone()),
+                    ..Default::default()
+                },
+                ..Default::default()
+            });
+    let mut wanted = network::PrivateEndpointProperties {
+        subnet: Some(subnet_link(subnet)),
+        custom_network_interface_name: given(&spec.custom_network_interface_name),
+        application_security_groups: groups.collect(),
+        ip_configurations: spec
+            .private_ip_addresses
+            .iter()
+            .map(|ip| ip_configuration(spec, ip, live))
+            .collect(),
+        ..Default::default()
+    };
+    if spec.manual_approval {
+        wanted.manual_private_link_service_connections = connections.collect();
+    } else {
+        wanted.private_link_service_connections = connections.collect();
+    }
+    site.resource(id, Intent::Owned, None)
+        .enforce(properties(wanted))
+        .at_creation(json!({ "location": given(&spec.location) }))
+}
+
+/// Azure wants a name and a member of the target for each fixed address, and the spec gives
+/// neither. An address that is there already keeps what it has.
+fn ip_configuration(
+    spec: &PrivateEndpoint,
+    ip: &str,
+    live: Option<&Value>,
+) -> network::PrivateEndpointIpConfiguration {
+    let mut existing = live
+        .and_then(|live| live["properties"]["ipConfigurations"].as_array())
+        .into_iter()
+        .flatten();
+    let existing =
+        existing.find(|configuration| configuration["properties"]["privateIPAddress"] == ip);
+    let first_group = spec
+        .private_link_service_connections
+        .iter()
+        .find_map(|connection| connection.group_ids.first());
+    let group = first_group.filter(|_| existing.is_none()).cloned();
+    network::PrivateEndpointIpConfiguration {
+        name: match existing {
+            Some(existing) => existing["name"].as_str().map(str::to_owned),
+            None => Some(format!("ip-{}", ip.replace(['.', ':'], "-"))),
+        },
+        properties: Some(network::PrivateEndpointIpConfigurationProperties {
+            private_ip_address: Some(ip.into()),
+            member_name: group.clone(),
+            group_id: group,
+        }),
+        ..Default::default()
+    }
+}

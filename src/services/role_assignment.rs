@@ -1,0 +1,22 @@
+//! The role of a VM's system-assigned identity.
+
+use serde_json::{Value, json};
+
+use crate::{
+    arm::Id,
+    engine::{Intent, Resource},
+};
+
+pub const CONTRIBUTOR: &str = "b24988ac-6180-42a0-ab88-20f7382dd24c";
+
+/// Naming the principal's type spares the wait for Entra to replicate it.
+pub fn role_assignment(id: Id, definition: &str, principal: &str) -> Resource {
+    let properties = json!({ "roleDefinitionId": definition, "principalId": principal, "principalType": "ServicePrincipal" });
+    Resource::new(id, Intent::Owned).at_creation(json!({ "properties": properties }))
+}
+
+pub fn is_for(live: &Value, principal: &str) -> bool {
+    live["properties"]["principalId"]
+        .as_str()
+        .is_some_and(|other| other.eq_ignore_ascii_case(principal))
+}

@@ -1,0 +1,198 @@
+//! What a region offers a subscription: VM sizes, their zones and their capabilities.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Deserialize;
+
+/// Only these are kept: a region's whole list is 2 MB.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+pub enum Capability {
+    #[serde(rename = "vCPUs")]
+    Cpus,
+    #[serde(rename = "MemoryGB")]
+    MemoryGb,
+    #[serde(rename = "GPUs")]
+    Gpus,
+    CpuArchitectureType,
+    AcceleratedNetworkingEnabled,
+    #[serde(rename = "EphemeralOSDiskSupported")]
+    EphemeralOsDiskSupported,
+    EncryptionAtHostSupported,
+    ConfidentialComputingType,
+    TrustedLaunchDisabled,
+    #[serde(rename = "UltraSSDAvailable")]
+    UltraSsdAvailable,
+    MaximumPlatformFaultDomainCount,
+    #[serde(other)]
+    Other,
+}
+
+/// One entry of the Resource SKUs list.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Sku {
+    resource_type: Option<String>,
+    name: Option<String>,
+    location_info: Option<Vec<Placement>>,
+    capabilities: Option<Vec<Pair>>,
+    restrictions: Option<Vec<Restriction>>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Placement {
+    zones: Option<Vec<String>>,
+    zone_details: Option<Vec<ZoneDetail>>,
+}
+
+#[derive(Debug, Deserialize)]
+struct ZoneDetail {
+    #[serde(rename = "Name")]
+    zones: Option<Vec<String>>,
+    /// The same list, as Azure's definition spells it.
+    name: Option<Vec<String>>,
+    capabilities: Option<Vec<Pair>>,
+}
+
+#[derive(Debug, Deserialize)]
+struct Pair {
+    name: Option<Capability>,
+    value: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Restriction {
+    r#type: Option<String>,
+    restriction_info: Option<Placement>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Size {
+    capabilities: BTreeMap<Capability, Box<str>>,
+    /// The zones in which this subscription may have it.
+    pub zones: BTreeSet<String>,
+    ultra_zones: BTreeSet<String>,
+    /// Whether the subscription is barred from it in the whole region.
+    pub barred: bool,
+}
+
+impl Size {
+    fn new(sku: Sku) -> Self {
+        let mut size = Self {
+            capabilities: capabilities(sku.capabilities),
+            ..Self::default()
+        };
+        for placement in sku.location_info.into_iter().flatten() {
+            size.zones.extend(placement.zones.into_iter().flatten());
+            for detail in placement.zone_details.into_iter().flatten() {
+                let there = Self {
+                    capabilities: capabilities(detail.capabilities),
+                    ..Self::default()
+                };
+                let zones = detail.zones.or(detail.name).unwrap_or_default();
+                match there.has(Capability::UltraSsdAvailable) {
+                    true if zones.is_empty() => size.capabilities.extend(there.capabilities),
+                    true => size.ultra_zones.extend(zones),
+                    false => {}
+                }
+            }
+        }
+        for Restriction {
+            r#type,
+            restriction_info,
+        } in sku.restrictions.into_iter().flatten()
+        {
+            size.barred |= r#type.is_some_and(|scope| scope.eq_ignore_ascii_case("Location"));
+            for zone in restriction_info
+                .and_then(|info| info.zones)
+                .into_iter()
+                .flatten()
+            {
+                size.zones.remove(&zone);
+            }
+        }
+        size
+    }
+
+    pub fn get(&self, capability: Capability) -> Option<&str> {
+        self.capabilities.get(&capability).map(AsRef::as_ref)
+    }
+
+    pub fn has(&self, capability: Capability) -> bool {
+        self.get(capability)
+            .is_some_and(|value| value.eq_ignore_ascii_case("true"))
+    }
+
+    pub fn number(&self, capability: Capability) -> Option<f64> {
+        self.get(capability)?
+            .parse()
+            .ok()
+            .filter(|number: &f64| number.is_finite())
+    }
+
+    pub fn is_arm64(&self) -> bool {
+        self.get(Capability::CpuArchitectureType)
+            .is_some_and(|cpu| cpu.eq_ignore_ascii_case("Arm64"))
+    }
+
+    pub fn has_ultra_disks(&self, zone: Option<&str>) -> bool {
+        self.has(Capability::UltraSsdAvailable)
+            || zone.is_some_and(|zone| self.ultra_zones.contains(zone))
+    }
+}
+
+fn capabilities(pairs: Option<Vec<Pair>>) -> BTreeMap<Capability, Box<str>> {
+    let pairs = pairs
+        .into_iter()
+        .flatten()
+        .filter_map(|pair| Some((pair.name?, pair.value?.into())));
+    pairs
+        .filter(|(name, _)| *name != Capability::Other)
+        .collect()
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Catalog {
+    /// By name in lower case.
+    sizes: BTreeMap<String, Size>,
+    pub fault_domains: Option<i32>,
+}
+
+impl Catalog {
+    pub fn new(skus: impl IntoIterator<Item = Sku>) -> Self {
+        let mut catalog = Self::default();
+        for sku in skus {
+            let name = sku.name.as_deref().unwrap_or_default().to_ascii_lowercase();
+            match (sku.resource_type.as_deref(), name.as_str()) {
+                (Some("virtualMachines"), _) => drop(catalog.sizes.insert(name, Size::new(sku))),
+                (Some("availabilitySets"), "aligned") => {
+                    let most = Size::new(sku)
+                        .get(Capability::MaximumPlatformFaultDomainCount)
+                        .map(str::parse);
+                    catalog.fault_domains = most.and_then(Result::ok);
+                }
+                _ => {}
+            }
+        }
+        catalog
+    }
+
+    pub fn size(&self, name: &str) -> Option<&Size> {
+        self.sizes.get(&name.to_ascii_lowercase())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.sizes.is_empty()
+    }
+
+    /// The zones in which the subscription can have any size at all.
+    pub fn zones(&self) -> BTreeSet<String> {
+        self.sizes
+            .values()
+            .filter(|size| !size.barred)
+            .flat_map(|size| &size.zones)
+            .cloned()
+            .collect()
+    }
+}

@@ -1,0 +1,106 @@
+//! Subnets.
+
+use ipnet::IpNet;
+use serde_json::{Value, json};
+
+use super::model::{link, network, object, properties};
+use crate::{
+    api::{ServiceEndpoint, Subnet},
+    arm::Id,
+    engine::{Intent, Resource},
+};
+
+#[derive(Debug, Default)]
+pub struct Attachments {
+    pub security_group: Option<Id>,
+    pub route_table: Option<Id>,
+    pub nat_gateway: Option<Id>,
+}
+
+pub fn subnet(id: Id, spec: &Subnet, attached: &Attachments, live: Option<&Value>) -> Resource {
+    let wanted = network::SubnetPropertiesFormat {
+        network_security_group: attached.security_group.as_ref().map(|id| {
+            network::NetworkSecurityGroup {
+                resource: object(id),
+                ..Default::default()
+            }
+        }),
+        route_table: attached.route_table.as_ref().map(|id| network::RouteTable {
+            resource: object(id),
+            ..Default::default()
+        }),
+        nat_gateway: attached.nat_gateway.as_ref().map(link),
+        service_endpoints: spec
+            .service_endpoints
+            .iter()
+            .map(|endpoint| service_endpoint(endpoint, live))
+            .collect(),
+        ..Default::default()
+    };
+    // Azure answers in either form, and the list alone can need a subscription feature.
+    let ranges = match &spec.cidr_blocks[..] {
+        wanted if live.is_some_and(|live| same_ranges(wanted, &ranges(live))) => json!({}),
+        [one] => json!({ "addressPrefix": one, "addressPrefixes": null }),
+        many => json!({ "addressPrefix": null, "addressPrefixes": many }),
+    };
+    Resource::new(id, Intent::OwnedOrBorrowed)
+        .enforce(properties(wanted))
+        .enforce(json!({ "properties": ranges }))
+}
+
+fn service_endpoint(
+    spec: &ServiceEndpoint,
+    live: Option<&Value>,
+) -> network::ServiceEndpointPropertiesFormat {
+    let endpoints = live.and_then(|live| live["properties"]["serviceEndpoints"].as_array());
+    let is_same = |endpoint: &&Value| {
+        endpoint["service"]
+            .as_str()
+            .is_some_and(|name| name.eq_ignore_ascii_case(&spec.service))
+    };
+    let current = endpoints.and_then(|endpoints| endpoints.iter().find(is_same));
+    let current: Vec<String> = current
+        .and_then(|endpoint| serde_json::from_value(endpoint["locations"].clone()).ok())
+        .unwrap_or_default();
+    // Azure has the last word: it adds the paired region for Storage, and makes other services,
+    // SQL aside, global.
+    let widened = match spec.service.to_ascii_lowercase().as_str() {
+        "microsoft.sql" => false,
+        "microsoft.storage" => {
+            current.len() == 2
+                && matches!(&spec.locations[..], [one] if one == "*" || current.contains(one))
+        }
+        _ => current == ["*"],
+    };
+    network::ServiceEndpointPropertiesFormat {
+        service: Some(spec.service.clone()),
+        locations: if widened {
+            current
+        } else {
+            spec.locations.clone()
+        },
+        ..Default::default()
+    }
+}
+
+pub fn ranges(live: &Value) -> Vec<String> {
+    let properties = &live["properties"];
+    let many: Vec<String> =
+        serde_json::from_value(properties["addressPrefixes"].clone()).unwrap_or_default();
+    match properties["addressPrefix"].as_str() {
+        Some(one) if many.len() < 2 && !one.is_empty() => vec![one.into()],
+        _ => many,
+    }
+}
+
+/// Whether two lists name the same ranges, however they are ordered and spelt.
+pub fn same_ranges(ours: &[String], theirs: &[String]) -> bool {
+    let parsed = |ranges: &[String]| {
+        let parse = |range: &String| range.parse::<IpNet>().map_err(|_| range.clone());
+        ranges
+            .iter()
+            .map(parse)
+            .collect::<std::collections::BTreeSet<_>>()
+    };
+    parsed(ours) == parsed(theirs)
+}

@@ -1,0 +1,156 @@
+//! The parts of a VM's body that follow from the spec alone: disks, security and diagnostics.
+
+use super::model::{compute, compute_link, given, variant};
+use crate::api::{
+    AzureMachineSpec, BootDiagnosticsStorage, DataDisk, DiskEncryptionSet, ManagedDisk, OsDisk,
+    SecurityType,
+};
+
+pub fn os_disk_name(vm: &str) -> String {
+    format!("{vm}_OSDisk")
+}
+
+pub fn data_disk_name(vm: &str, disk: &DataDisk) -> String {
+    format!("{vm}_{}", disk.name_suffix)
+}
+
+pub(super) fn os_disk(vm: &str, spec: &OsDisk) -> compute::OsDisk {
+    compute::OsDisk {
+        name: Some(os_disk_name(vm)),
+        os_type: Some(if spec.is_windows() {
+            compute::os_disk::OsType::Windows
+        } else {
+            compute::os_disk::OsType::Linux
+        }),
+        caching: variant(spec.caching_type),
+        disk_size_gb: spec.disk_size_gb,
+        diff_disk_settings: spec.diff_disk_settings.as_ref().map(|ephemeral| {
+            compute::DiffDiskSettings {
+                option: variant(ephemeral.option),
+                placement: ephemeral.placement.and_then(variant),
+            }
+        }),
+        managed_disk: spec
+            .managed_disk
+            .as_ref()
+            .map(|disk| compute::ManagedDiskParameters {
+                security_profile: disk.security_profile.as_ref().map(|profile| {
+                    compute::VmDiskSecurityProfile {
+                        security_encryption_type: profile
+                            .security_encryption_type
+                            .and_then(variant),
+                        disk_encryption_set: encryption_set(profile.disk_encryption_set.as_ref()),
+                    }
+                }),
+                ..managed_disk(disk)
+            }),
+        ..compute::OsDisk::new(compute::CreateOption::FromImage)
+    }
+}
+
+pub(super) fn data_disk(vm: &str, spec: &DataDisk) -> compute::DataDisk {
+    compute::DataDisk {
+        name: Some(data_disk_name(vm, spec)),
+        disk_size_gb: Some(spec.disk_size_gb),
+        caching: spec.caching_type.and_then(variant),
+        managed_disk: spec.managed_disk.as_ref().map(managed_disk),
+        ..compute::DataDisk::new(spec.lun.unwrap_or_default(), compute::CreateOption::Empty)
+    }
+}
+
+fn managed_disk(spec: &ManagedDisk) -> compute::ManagedDiskParameters {
+    compute::ManagedDiskParameters {
+        storage_account_type: given(&spec.storage_account_type).and_then(variant),
+        disk_encryption_set: encryption_set(spec.disk_encryption_set.as_ref()),
+        ..Default::default()
+    }
+}
+
+fn encryption_set(
+    spec: Option<&DiskEncryptionSet>,
+) -> Option<compute::DiskEncryptionSetParameters> {
+    spec.filter(|set| !set.id.is_empty())
+        .map(|set| compute::DiskEncryptionSetParameters {
+            sub_resource: compute_link(&set.id),
+        })
+}
+
+pub fn has_ultra_disk(spec: &AzureMachineSpec) -> bool {
+    spec.data_disks
+        .iter()
+        .filter_map(|disk| disk.managed_disk.as_ref())
+        .any(ManagedDisk::is_ultra)
+}
+
+pub(super) fn capabilities(spec: &AzureMachineSpec) -> Option<compute::AdditionalCapabilities> {
+    let asked = spec
+        .additional_capabilities
+        .as_ref()
+        .and_then(|capabilities| capabilities.ultra_ssd_enabled);
+    let ultra = asked.or(has_ultra_disk(spec).then_some(true))?;
+    Some(compute::AdditionalCapabilities {
+        ultra_ssd_enabled: Some(ultra),
+        ..Default::default()
+    })
+}
+
+pub(super) fn security(spec: &AzureMachineSpec) -> Option<compute::SecurityProfile> {
+    let profile = spec.security_profile.as_ref()?;
+    let uefi = profile
+        .uefi_settings
+        .as_ref()
+        .filter(|_| profile.security_type.is_some());
+    Some(compute::SecurityProfile {
+        encryption_at_host: profile.encryption_at_host,
+        security_type: profile.security_type.and_then(variant),
+        uefi_settings: uefi.map(|uefi| compute::UefiSettings {
+            secure_boot_enabled: uefi.secure_boot_enabled,
+            v_tpm_enabled: uefi.v_tpm_enabled,
+        }),
+        ..Default::default()
+    })
+}
+
+/// Security settings that admission lets through, but from which Azure can make no VM.
+pub fn check_security(spec: &AzureMachineSpec) -> Result<(), &'static str> {
+    let profile = spec.security_profile.as_ref();
+    let security_type = profile.and_then(|profile| profile.security_type);
+    let disk = spec
+        .os_disk
+        .managed_disk
+        .as_ref()
+        .and_then(|disk| disk.security_profile.as_ref());
+    let confidential_disk = disk.is_some_and(|disk| disk.security_encryption_type.is_some());
+    let uefi = profile.and_then(|profile| profile.uefi_settings.as_ref());
+    let uses_uefi = uefi.is_some_and(|uefi| {
+        uefi.secure_boot_enabled == Some(true) || uefi.v_tpm_enabled == Some(true)
+    });
+    match (security_type, confidential_disk) {
+        (Some(SecurityType::ConfidentialVm), true) => Ok(()),
+        (Some(SecurityType::ConfidentialVm), false) => Err(
+            "spec.securityProfile.securityType ConfidentialVM needs spec.osDisk.managedDisk.securityProfile.securityEncryptionType.",
+        ),
+        (_, true) => Err(
+            "spec.osDisk.managedDisk.securityProfile.securityEncryptionType needs spec.securityProfile.securityType ConfidentialVM.",
+        ),
+        (None, false) if uses_uefi => Err(
+            "spec.securityProfile.uefiSettings needs spec.securityProfile.securityType TrustedLaunch.",
+        ),
+        (_, false) => Ok(()),
+    }
+}
+
+pub(super) fn diagnostics(spec: &AzureMachineSpec) -> Option<compute::DiagnosticsProfile> {
+    let boot = spec.diagnostics.as_ref()?.boot.as_ref()?;
+    let own_account = boot
+        .user_managed
+        .as_ref()
+        .filter(|_| boot.storage_account_type == BootDiagnosticsStorage::UserManaged);
+    let boot_diagnostics = compute::BootDiagnostics {
+        enabled: Some(boot.storage_account_type != BootDiagnosticsStorage::Disabled),
+        storage_uri: own_account.map(|account| account.storage_account_uri.clone()),
+    };
+    Some(compute::DiagnosticsProfile {
+        boot_diagnostics: Some(boot_diagnostics),
+    })
+}
