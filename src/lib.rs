@@ -1,4 +1,12 @@
-//! A Cluster API infrastructure provider for Azure.
+//! A Cluster API infrastructure provider for Azure. `docs/architecture.md` shows how the parts fit.
 
 pub mod api;
+pub mod arm;
+pub mod cli;
+pub mod controllers;
+pub mod engine;
+pub mod manager;
+pub mod plan;
+pub mod services;
+mod sync;
 pub mod webhooks;

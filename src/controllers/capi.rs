@@ -1,0 +1,102 @@
+//! The few fields of Cluster API's own kinds that we read. Nothing else of them is kept in memory.
+
+use kube::{CustomResource, ResourceExt};
+use serde::{Deserialize, Serialize};
+
+pub const GROUP: &str = "cluster.x-k8s.io";
+pub const CLUSTER_NAME: &str = "cluster.x-k8s.io/cluster-name";
+pub const PAUSED: &str = "cluster.x-k8s.io/paused";
+pub const MANAGED_BY: &str = "cluster.x-k8s.io/managed-by";
+pub const WATCH_FILTER: &str = "cluster.x-k8s.io/watch-filter";
+pub const CLONED_FROM: &str = "cluster.x-k8s.io/cloned-from-groupkind";
+pub const BLOCK_MOVE: &str = "clusterctl.cluster.x-k8s.io/block-move";
+pub const DELETE_FOR_MOVE: &str = "clusterctl.cluster.x-k8s.io/delete-for-move";
+
+#[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[kube(
+    group = "cluster.x-k8s.io",
+    version = "v1beta2",
+    kind = "Cluster",
+    namespaced,
+    status = "ClusterStatus",
+    schema = "disabled"
+)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ClusterSpec {
+    pub paused: bool,
+    pub cluster_network: ClusterNetwork,
+    pub infrastructure_ref: Reference,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ClusterNetwork {
+    pub api_server_port: Option<i32>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reference {
+    pub kind: String,
+    pub name: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ClusterStatus {
+    pub initialization: ClusterInitialization,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ClusterInitialization {
+    pub infrastructure_provisioned: bool,
+}
+
+impl Cluster {
+    pub fn is_provisioned(&self) -> bool {
+        self.status
+            .as_ref()
+            .is_some_and(|status| status.initialization.infrastructure_provisioned)
+    }
+
+    /// The name of its AzureCluster, if that is what its infrastructure is.
+    pub fn azure_cluster(&self) -> Option<&str> {
+        let Reference { kind, name } = &self.spec.infrastructure_ref;
+        (kind == "AzureCluster").then_some(name)
+    }
+}
+
+#[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[kube(
+    group = "cluster.x-k8s.io",
+    version = "v1beta2",
+    kind = "Machine",
+    namespaced,
+    schema = "disabled"
+)]
+#[serde(default, rename_all = "camelCase")]
+pub struct MachineSpec {
+    pub version: String,
+    pub failure_domain: String,
+    pub bootstrap: Bootstrap,
+    pub infrastructure_ref: Reference,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Bootstrap {
+    pub data_secret_name: Option<String>,
+}
+
+/// The name of the owner of this Cluster API kind, at whatever version the reference was written.
+pub fn owner<'a>(object: &'a impl ResourceExt, kind: &str) -> Option<&'a str> {
+    let mut owners = object.owner_references().iter();
+    let owner = owners
+        .find(|owner| owner.kind == kind && owner.api_version.split('/').next() == Some(GROUP));
+    owner.map(|owner| owner.name.as_str())
+}
+
+pub fn is_deleting(object: &impl ResourceExt) -> bool {
+    object.meta().deletion_timestamp.is_some()
+}

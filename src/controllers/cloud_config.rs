@@ -1,0 +1,130 @@
+//! The `<name>-azure-json` Secret that bootstrap configs copy onto nodes.
+//!
+//! One without the cluster's label is the user's own, and is never touched.
+
+use k8s_openapi::{ByteString, api::core::v1::Secret};
+use kube::{ResourceExt, api::ObjectMeta};
+
+use super::{
+    context::namespace,
+    identity::Access,
+    lifecycle::{Halt, Managed},
+    subject::{Subject, post_params},
+};
+use crate::{
+    api::{AzureMachineSpec, VmIdentity},
+    arm::Proof,
+    engine::{Problem, Reason},
+    plan::{
+        Infra,
+        cloud_config::{KEYS, SignIn, azure_json},
+    },
+    services::vm::wanted_identities,
+};
+
+pub const SUFFIX: &str = "-azure-json";
+
+pub async fn ensure<K: Managed>(
+    subject: &Subject<'_, K>,
+    spec: &AzureMachineSpec,
+    infra: &Infra,
+    access: &Access,
+) -> Result<(), Halt> {
+    let (owner, cluster) = (&subject.object, &infra.site.cluster);
+    let (api, name) = (
+        subject.cx.api::<Secret>(namespace(owner)),
+        format!("{}{SUFFIX}", owner.name_any()),
+    );
+    let stored = api.get_opt(&name).await?;
+    if stored.as_ref().is_some_and(|secret| {
+        secret
+            .labels()
+            .get(cluster)
+            .is_none_or(|value| value != "owned")
+    }) {
+        return Ok(());
+    }
+
+    let client_id;
+    let sign_in = match (spec.identity, &access.credential.proof) {
+        (VmIdentity::SystemAssigned, _) => SignIn::SystemAssigned,
+        (VmIdentity::UserAssigned, _) => {
+            client_id = user_assigned_client_id(spec, access).await?;
+            SignIn::UserAssigned {
+                client_id: &client_id,
+            }
+        }
+        (VmIdentity::None, proof) => {
+            let secret = if let Proof::ClientSecret(secret) = proof {
+                Some(secret)
+            } else {
+                None
+            };
+            SignIn::Cluster {
+                client_id: &access.credential.client_id,
+                secret,
+            }
+        }
+    };
+    let config =
+        azure_json(infra, &access.credential.tenant, &sign_in).map_err(kube::Error::SerdeError)?;
+
+    let mut wanted = stored.clone().unwrap_or_else(|| Secret {
+        metadata: ObjectMeta {
+            name: Some(name.clone()),
+            labels: Some([(cluster.clone(), "owned".into())].into()),
+            ..ObjectMeta::default()
+        },
+        type_: Some("Opaque".into()),
+        ..Secret::default()
+    });
+    wanted.data = Some(
+        KEYS.into_iter()
+            .map(|key| (key.into(), ByteString(config.expose().to_vec())))
+            .collect(),
+    );
+    if let Some(mut ours) = owner.controller_owner_ref(&()) {
+        let owners = wanted.owner_references_mut();
+        let at = owners
+            .iter()
+            .position(|other| (&other.kind, &other.name) == (&ours.kind, &ours.name));
+        // An old reference may name an API version that is no longer served, or a restored
+        // object's former self.
+        match at.and_then(|at| owners.get_mut(at)) {
+            Some(old) => (old.api_version, old.uid) = (ours.api_version, ours.uid),
+            None => {
+                ours.controller = Some(owners.iter().all(|other| other.controller != Some(true)));
+                owners.push(ours);
+            }
+        }
+    }
+    match stored {
+        None => drop(api.create(&post_params(), &wanted).await?),
+        Some(stored) if stored != wanted => {
+            drop(api.replace(&name, &post_params(), &wanted).await?)
+        }
+        Some(_) => {}
+    }
+    Ok(())
+}
+
+async fn user_assigned_client_id(
+    spec: &AzureMachineSpec,
+    access: &Access,
+) -> Result<String, Problem> {
+    let id = wanted_identities(spec).next();
+    let id = id.ok_or_else(|| {
+        Problem::new(
+            Reason::InvalidSpec,
+            "userAssignedIdentities has no providerID. Give the identity's resource id.",
+        )
+    })?;
+    let live = access
+        .client
+        .get(&id)
+        .await
+        .map_err(|error| Problem::of_read(&id.label(), &error))?;
+    let client_id =
+        live.and_then(|live| live["properties"]["clientId"].as_str().map(str::to_owned));
+    client_id.ok_or_else(|| Problem::new(Reason::ResourceNotFound, format!("The managed identity {id} does not exist. Create it, or correct userAssignedIdentities.")))
+}

@@ -1,0 +1,293 @@
+//! Turns a report into conditions: `Ready`, and CAPZ's one for each type of resource.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+
+use crate::{
+    api::{Condition, ConditionStatus, Severity},
+    arm::{Id, Kind, kind},
+    engine::{Problem, Reason, Report},
+};
+
+const READY: &str = "Ready";
+const PAUSED: &str = "Paused";
+/// False while Azure differs from the spec in something that we do not change. `Ready` ignores it.
+const SPEC_APPLIED: &str = "SpecApplied";
+/// Cluster API copies `Ready` into objects that allow 10,240 characters, and sums several up.
+const LONGEST_MESSAGE: usize = 2048;
+
+const TOPICS: &[(&Kind, &str)] = &[
+    (&kind::GROUP, "ResourceGroupReady"),
+    (&kind::VNET, "VNetReady"),
+    (&kind::SUBNET, "SubnetsReady"),
+    (&kind::SECURITY_GROUP, "SecurityGroupsReady"),
+    (&kind::ROUTE_TABLE, "RouteTablesReady"),
+    (&kind::PUBLIC_IP, "PublicIPsReady"),
+    (&kind::NAT_GATEWAY, "NATGatewaysReady"),
+    (&kind::PEERING, "VnetPeeringReady"),
+    (&kind::LOAD_BALANCER, "LoadBalancersReady"),
+    (&kind::DNS_ZONE, "PrivateDNSZoneReady"),
+    (&kind::DNS_LINK, "PrivateDNSLinkReady"),
+    (&kind::DNS_A, "PrivateDNSRecordReady"),
+    (&kind::DNS_AAAA, "PrivateDNSRecordReady"),
+    (&kind::PRIVATE_ENDPOINT, "PrivateEndpointsReady"),
+    (&kind::BASTION, "BastionHostReady"),
+    (&kind::NAT_RULE, "InboundNATRulesReady"),
+    (&kind::NIC, "NetworkInterfacesReady"),
+    (&kind::AVAILABILITY_SET, "AvailabilitySetReady"),
+    (&kind::DISK, "DisksReady"),
+    (&kind::VM, "VMRunning"),
+    (&kind::EXTENSION, "BootstrapSucceeded"),
+    (&kind::ROLE_ASSIGNMENT, "RoleAssignmentReady"),
+];
+
+fn topic(id: &Id) -> Option<&'static str> {
+    let kind = id.kind()?;
+    TOPICS
+        .iter()
+        .find(|(other, _)| *other == kind)
+        .map(|(_, topic)| *topic)
+}
+
+pub fn is_ready_at(conditions: &[Condition], generation: Option<i64>) -> bool {
+    conditions.iter().any(|it| {
+        it.type_ == READY
+            && it.status == ConditionStatus::True
+            && it.observed_generation == generation
+    })
+}
+
+/// At most `bytes` long.
+pub fn shorten(text: &str, bytes: usize) -> String {
+    match text.get(..text.floor_char_boundary(bytes.saturating_sub(3))) {
+        Some(start) if text.len() > bytes => format!("{start}..."),
+        _ => text.into(),
+    }
+}
+
+/// The most telling reason, with the messages that add something to it.
+fn summary<'a>(problems: impl IntoIterator<Item = &'a Problem>) -> Option<Problem> {
+    let mut problems: Vec<_> = problems.into_iter().collect();
+    problems.sort_by_key(|problem| (std::cmp::Reverse(problem.reason), &problem.message));
+    problems.dedup();
+    let reason = problems.first()?.reason;
+    problems.retain(|problem| {
+        problem.reason != Reason::WaitingForDependency || reason == problem.reason
+    });
+    let messages: Vec<_> = problems
+        .iter()
+        .map(|problem| problem.message.as_str())
+        .collect();
+    Some(Problem::new(
+        reason,
+        shorten(&messages.join(" "), LONGEST_MESSAGE),
+    ))
+}
+
+pub struct Conditions<'a> {
+    list: &'a mut Vec<Condition>,
+    generation: Option<i64>,
+}
+
+impl<'a> Conditions<'a> {
+    pub fn new(list: &'a mut Vec<Condition>, generation: Option<i64>) -> Self {
+        Self { list, generation }
+    }
+
+    pub fn paused(&mut self, paused: bool) {
+        self.set(
+            PAUSED,
+            paused,
+            if paused { "Paused" } else { "NotPaused" },
+            "",
+            None,
+        );
+    }
+
+    /// Returns what keeps the object from being ready, if that is news.
+    pub fn report(
+        &mut self,
+        report: &Report,
+        headline: Option<&'static str>,
+        implied: &[&'static str],
+    ) -> Option<Problem> {
+        let mut topics = BTreeMap::<_, Vec<_>>::new();
+        for (id, (intent, problem)) in &report.resources {
+            if let Some(topic) = topic(id).filter(|_| intent.writes()) {
+                topics.entry(topic).or_default().extend(problem);
+            }
+        }
+        let overall = summary(report.all_problems());
+        if overall.is_none() {
+            for topic in implied {
+                topics.entry(*topic).or_default();
+            }
+            // This also clears what only CAPZ reported.
+            self.list.retain(|it| {
+                topics.contains_key(it.type_.as_str())
+                    || [READY, PAUSED, SPEC_APPLIED].contains(&it.type_.as_str())
+                    || Some(it.type_.as_str()) == headline
+            });
+        }
+        for (topic, problems) in &topics {
+            self.judge(topic, summary(problems.iter().copied()).as_ref());
+        }
+        if let Some(headline) = headline.filter(|headline| !topics.contains_key(headline)) {
+            self.judge(headline, overall.as_ref());
+        }
+        if !report.notes.is_empty() {
+            self.set(
+                SPEC_APPLIED,
+                false,
+                "NotApplied",
+                &shorten(&report.notes.join(" "), LONGEST_MESSAGE),
+                Some(Severity::Warning),
+            );
+        } else if overall.is_none() {
+            self.list.retain(|it| it.type_ != SPEC_APPLIED);
+        }
+        // Not being able to look is no sign that a running machine is unwell, and Cluster API
+        // counts a Machine as unavailable as soon as this condition turns.
+        if overall.is_some()
+            && report.all_problems().all(Problem::is_outage)
+            && is_ready_at(self.list, self.generation)
+        {
+            return None;
+        }
+        let is_news = self.judge(READY, overall.as_ref());
+        overall.filter(|_| is_news)
+    }
+
+    fn judge(&mut self, type_: &str, problem: Option<&Problem>) -> bool {
+        match problem {
+            None => self.set(type_, true, READY, "", None),
+            Some(Problem { reason, message }) => {
+                let severity = if reason.stalls() {
+                    Severity::Error
+                } else {
+                    Severity::Info
+                };
+                self.set(type_, false, &reason.to_string(), message, Some(severity))
+            }
+        }
+    }
+
+    /// Returns whether the reason is new.
+    fn set(
+        &mut self,
+        type_: &str,
+        holds: bool,
+        reason: &str,
+        message: &str,
+        severity: Option<Severity>,
+    ) -> bool {
+        let status = if holds {
+            ConditionStatus::True
+        } else {
+            ConditionStatus::False
+        };
+        let old = self
+            .list
+            .iter()
+            .position(|it| it.type_ == type_)
+            .map(|at| self.list.remove(at));
+        let is_new = old.as_ref().is_none_or(|old| old.reason != reason);
+        let since = old
+            .filter(|old| old.status == status)
+            .map(|old| old.last_transition_time);
+        let now =
+            || jiff::Timestamp::from_second(jiff::Timestamp::now().as_second()).unwrap_or_default();
+        self.list.push(Condition {
+            type_: type_.into(),
+            status,
+            severity,
+            reason: reason.into(),
+            message: message.into(),
+            last_transition_time: since.unwrap_or_else(|| Time(now())),
+            observed_generation: self.generation,
+        });
+        self.list
+            .sort_by(|a, b| (a.type_ != READY, &a.type_).cmp(&(b.type_ != READY, &b.type_)));
+        is_new
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::Intent;
+
+    fn report(problems: &[(&Kind, Option<Reason>)]) -> Report {
+        let resources = problems.iter().map(|(kind, reason)| {
+            let problem = reason.map(|reason| Problem::new(reason, format!("{}.", kind.noun)));
+            (
+                Id::of_group("s", "g").child(kind, "x"),
+                (Intent::Owned, problem),
+            )
+        });
+        Report {
+            resources: resources.collect(),
+            ..Report::default()
+        }
+    }
+
+    fn publish(list: &mut Vec<Condition>, report: &Report) -> Vec<String> {
+        Conditions::new(list, Some(1)).report(report, None, &[]);
+        list.iter()
+            .map(|it| {
+                format!("{} {} {} {}", it.type_, it.status, it.reason, it.message)
+                    .trim()
+                    .into()
+            })
+            .collect()
+    }
+
+    #[test]
+    fn ready_leads_with_what_needs_a_person() {
+        let report = report(&[
+            (&kind::VM, Some(Reason::WaitingForDependency)),
+            (&kind::NIC, Some(Reason::Creating)),
+            (&kind::PUBLIC_IP, Some(Reason::Failed)),
+        ]);
+        assert_eq!(
+            publish(&mut Vec::new(), &report)[0],
+            "Ready False Failed public IP. network interface."
+        );
+    }
+
+    #[test]
+    fn an_outage_is_told_but_leaves_a_ready_object_ready() {
+        let mut list = Vec::new();
+        publish(&mut list, &report(&[(&kind::VM, None)]));
+        let outage = report(&[(&kind::VM, Some(Reason::AzureUnavailable))]);
+        assert_eq!(
+            publish(&mut list, &outage),
+            [
+                "Ready True Ready",
+                "VMRunning False AzureUnavailable virtual machine."
+            ]
+        );
+        assert_eq!(
+            publish(&mut Vec::new(), &outage)[0],
+            "Ready False AzureUnavailable virtual machine."
+        );
+    }
+
+    #[test]
+    fn the_same_report_changes_nothing() {
+        let (mut list, report) = (Vec::new(), report(&[(&kind::VM, None), (&kind::NIC, None)]));
+        publish(&mut list, &report);
+        list.iter_mut()
+            .for_each(|it| it.last_transition_time = Time(jiff::Timestamp::UNIX_EPOCH));
+        let before = list.clone();
+        publish(&mut list, &report);
+        assert_eq!(list, before);
+    }
+
+    #[test]
+    fn a_long_message_is_cut_between_characters() {
+        assert_eq!(shorten("ääää", 6), "ä...");
+        assert_eq!(shorten("äää", 6), "äää");
+    }
+}

@@ -1,0 +1,192 @@
+//! What all reconciles share: clients, caches, the engine, and the queues that wake objects.
+
+use std::{fmt::Debug, sync::Arc};
+
+use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
+use k8s_openapi::NamespaceResourceScope;
+use kube::{
+    Api, Resource, ResourceExt,
+    runtime::reflector::{ObjectRef, Store, store::Writer},
+};
+use serde::{Serialize, de::DeserializeOwned};
+use tokio::time::Instant;
+
+use super::{
+    Settings,
+    capi::{Cluster, Machine},
+    catalogs::Catalogs,
+    lifecycle::Halt,
+};
+use crate::{
+    api::{AzureCluster, AzureClusterIdentity, AzureMachine, AzureMachineTemplate},
+    arm::Azure,
+    engine::{Engine, Problem, Reason},
+    plan::Infra,
+};
+
+/// Any namespaced kind.
+pub trait Object:
+    Resource<DynamicType = (), Scope = NamespaceResourceScope>
+    + Clone
+    + Debug
+    + Serialize
+    + DeserializeOwned
+    + Send
+    + Sync
+    + 'static
+{
+}
+
+impl<K> Object for K where
+    K: Resource<DynamicType = (), Scope = NamespaceResourceScope>
+        + Clone
+        + Debug
+        + Serialize
+        + DeserializeOwned
+        + Send
+        + Sync
+        + 'static
+{
+}
+
+pub struct Context {
+    pub kube: kube::Client,
+    pub azure: Azure,
+    pub engine: Engine,
+    pub catalogs: Catalogs,
+    pub settings: Settings,
+    pub stores: Stores,
+    pub wake: Wakers,
+    pub started: Instant,
+}
+
+macro_rules! caches {
+    ($($name:ident: $kind:ty),*) => {
+        pub struct Stores { $(pub $name: Store<$kind>),* }
+
+        #[derive(Default)]
+        pub struct Writers { $(pub $name: Writer<$kind>),* }
+
+        impl Stores {
+            fn of(writers: &Writers) -> Self {
+                Self { $($name: writers.$name.as_reader()),* }
+            }
+
+            pub async fn synced(&self) {
+                // This fails only when the writers are dropped, which ends the controllers too.
+                $(let _ = self.$name.wait_until_ready().await;)*
+            }
+        }
+    };
+}
+
+caches!(
+    clusters: Cluster, machines: Machine, identities: AzureClusterIdentity,
+    azure_clusters: AzureCluster, azure_machines: AzureMachine, templates: AzureMachineTemplate
+);
+
+#[derive(Clone)]
+pub struct Waker<K: Object>(UnboundedSender<ObjectRef<K>>);
+
+impl<K: Object> Waker<K> {
+    pub fn by_name(&self, namespace: &str, name: &str) {
+        // The queue closes only at shutdown.
+        let _ = self
+            .0
+            .unbounded_send(ObjectRef::new(name).within(namespace));
+    }
+
+    pub fn object(&self, object: &K) {
+        self.by_name(namespace(object), &object.name_any());
+    }
+}
+
+pub struct Wakers {
+    pub clusters: Waker<AzureCluster>,
+    pub machines: Waker<AzureMachine>,
+    pub templates: Waker<AzureMachineTemplate>,
+}
+
+pub struct Queues {
+    pub clusters: UnboundedReceiver<ObjectRef<AzureCluster>>,
+    pub machines: UnboundedReceiver<ObjectRef<AzureMachine>>,
+    pub templates: UnboundedReceiver<ObjectRef<AzureMachineTemplate>>,
+}
+
+pub fn namespace(object: &impl Resource) -> &str {
+    object.meta().namespace.as_deref().unwrap_or_default()
+}
+
+impl Context {
+    pub fn new(kube: kube::Client, azure: Azure, settings: Settings) -> (Self, Writers, Queues) {
+        let writers = Writers::default();
+        let (clusters, machines, templates) = (unbounded(), unbounded(), unbounded());
+        let cx = Self {
+            kube,
+            azure,
+            engine: Engine::new(settings.sync_period),
+            catalogs: Catalogs::default(),
+            settings,
+            stores: Stores::of(&writers),
+            wake: Wakers {
+                clusters: Waker(clusters.0),
+                machines: Waker(machines.0),
+                templates: Waker(templates.0),
+            },
+            started: Instant::now(),
+        };
+        (
+            cx,
+            writers,
+            Queues {
+                clusters: clusters.1,
+                machines: machines.1,
+                templates: templates.1,
+            },
+        )
+    }
+
+    pub fn api<K: Object>(&self, namespace: &str) -> Api<K> {
+        Api::namespaced(self.kube.clone(), namespace)
+    }
+
+    /// From the cache, or else from the API server: the cache may lag, or not cover the object.
+    pub async fn find<K: Object>(
+        &self,
+        store: &Store<K>,
+        namespace: &str,
+        name: &str,
+    ) -> kube::Result<Option<Arc<K>>> {
+        match store.get(&ObjectRef::new(name).within(namespace)) {
+            None if !name.is_empty() => Ok(self.api(namespace).get_opt(name).await?.map(Arc::new)),
+            cached => Ok(cached),
+        }
+    }
+
+    pub fn infra(&self, object: &AzureCluster, cluster: &str) -> Result<Infra, Problem> {
+        Infra::new(
+            object,
+            cluster,
+            &self.settings.gates,
+            self.settings.subscription.as_deref(),
+        )
+    }
+
+    /// A Cluster's AzureCluster, which need not have the same name.
+    pub async fn azure_cluster_of(&self, cluster: &Cluster) -> Result<Arc<AzureCluster>, Halt> {
+        let found = self
+            .find(
+                &self.stores.azure_clusters,
+                namespace(cluster),
+                cluster.azure_cluster().unwrap_or_default(),
+            )
+            .await?;
+        found.ok_or_else(|| {
+            let message = format!(
+                "Waiting for the AzureCluster that Cluster {} names in spec.infrastructureRef.",
+                cluster.name_any()
+            );
+            Problem::new(Reason::WaitingForClusterInfrastructure, message).into()
+        })
+    }
+}

@@ -1,0 +1,253 @@
+//! The loop that all kinds share: pause, deletion, conditions, events and requeues.
+
+use std::{
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
+
+use kube::{
+    ResourceExt,
+    runtime::{controller::Action, reflector::ObjectRef},
+};
+use serde::Serialize;
+use tracing::Instrument;
+
+use super::{
+    capi::{self, Cluster, is_deleting},
+    conditions::{self, Conditions},
+    context::{Context, Object, Waker, namespace},
+    subject::Subject,
+};
+use crate::{
+    api::Condition,
+    engine::{Problem, Reason, Report, schedule},
+};
+
+/// How soon to try again after losing a race for an object.
+const CONFLICT_RETRY: Duration = Duration::from_millis(250);
+const ERROR_RETRY: Duration = Duration::from_secs(5);
+/// Watches end nearly every wait. This covers what they do not see, such as a Namespace's labels.
+const WAIT_RETRY: Duration = Duration::from_secs(60);
+
+/// A kind that we reconcile.
+pub trait Managed: Object {
+    type Status: Clone + Default + PartialEq + Serialize + Send + Sync;
+
+    /// Set for the kinds that own something in Azure.
+    const FINALIZER: Option<&'static str>;
+    /// CAPZ's condition for the object as a whole. It follows `Ready` unless a resource sets it.
+    const HEADLINE: Option<&'static str>;
+    /// Conditions that CAPZ reports as true even when there is nothing to make.
+    const IMPLIED: &'static [&'static str];
+
+    fn status(&self) -> Option<&Self::Status>;
+    fn conditions(status: &mut Self::Status) -> &mut Vec<Condition>;
+    fn waker(cx: &Context) -> &Waker<Self>;
+    fn cluster_name(&self) -> Option<&str>;
+
+    /// Whether the object is none of our business, and gets not even a status.
+    fn is_ignored(&self, cluster: Option<&Cluster>) -> bool;
+
+    fn apply(
+        subject: &mut Subject<Self>,
+        cluster: &Cluster,
+    ) -> impl Future<Output = Result<Report, Halt>> + Send;
+
+    /// Runs while the object is deleted and has our finalizer, which goes once this has converged.
+    fn delete(
+        _: &mut Subject<Self>,
+        _: Option<&Cluster>,
+    ) -> impl Future<Output = Result<Report, Halt>> + Send {
+        async { Ok(Report::default()) }
+    }
+}
+
+/// Why a reconcile ended without a report.
+#[derive(Debug, thiserror::Error)]
+pub enum Halt {
+    #[error(transparent)]
+    Problem(#[from] Problem),
+    #[error(transparent)]
+    Kube(#[from] kube::Error),
+    #[error("the object has changed")]
+    Outdated,
+}
+
+impl Halt {
+    fn is_race(&self) -> bool {
+        match self {
+            Self::Kube(kube::Error::Api(status)) => matches!(status.code, 404 | 409),
+            other => matches!(other, Self::Outdated),
+        }
+    }
+}
+
+pub fn key<K: Object>(object: &K) -> String {
+    format!(
+        "{} {}/{}",
+        K::kind(&()),
+        namespace(object),
+        object.name_any()
+    )
+}
+
+pub async fn reconcile<K: Managed>(cached: Arc<K>, cx: Arc<Context>) -> Result<Action, Halt> {
+    if let Some(left) = start_delay(&*cached, &cx) {
+        return Ok(Action::requeue(left));
+    }
+    // The cache may not have our own last write yet, and an old ledger must never be acted on.
+    let Some(object) = cx
+        .api::<K>(namespace(&*cached))
+        .get_opt(&cached.name_any())
+        .await?
+    else {
+        return Ok(Action::await_change());
+    };
+    let span = tracing::info_span!("reconcile", object = key(&object));
+    let retry_after = pass(object, &cx).instrument(span).await?;
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    let resync = schedule::next_resync(&cluster_key(&*cached), cx.settings.sync_period, now);
+    Ok(Action::requeue(
+        retry_after.map_or(resync, |after| after.min(resync)),
+    ))
+}
+
+pub fn retry<K: Managed>(object: Arc<K>, halt: &Halt, _: Arc<Context>) -> Action {
+    if halt.is_race() {
+        return Action::requeue(CONFLICT_RETRY);
+    }
+    tracing::warn!(object = key(&*object), error = %halt, "cannot reconcile");
+    Action::requeue(ERROR_RETRY)
+}
+
+fn cluster_key<K: Managed>(object: &K) -> String {
+    format!(
+        "{}/{}",
+        namespace(object),
+        object.cluster_name().unwrap_or_default()
+    )
+}
+
+/// After a start, objects that were in order take their turns, instead of all reading Azure at once.
+fn start_delay<K: Managed>(object: &K, cx: &Context) -> Option<Duration> {
+    let turn = schedule::first_resync(
+        &cluster_key(object),
+        cx.settings.sync_period,
+        cx.stores.azure_clusters.len(),
+    );
+    let left = turn.checked_sub(cx.started.elapsed())?;
+    let cluster = cx
+        .stores
+        .clusters
+        .get(&ObjectRef::new(object.cluster_name()?).within(namespace(object)))?;
+    (is_settled(object) && !is_paused(object, Some(&cluster))).then_some(left)
+}
+
+pub fn is_settled<K: Managed>(object: &K) -> bool {
+    let mut status = object.status().cloned().unwrap_or_default();
+    !is_deleting(object)
+        && conditions::is_ready_at(K::conditions(&mut status), object.meta().generation)
+}
+
+fn is_paused<K: Managed>(object: &K, cluster: Option<&Cluster>) -> bool {
+    object.annotations().contains_key(capi::PAUSED)
+        || cluster.is_some_and(|cluster| cluster.spec.paused)
+}
+
+/// Returns when to look again, if before the next resync.
+async fn pass<K: Managed>(object: K, cx: &Context) -> Result<Option<Duration>, Halt> {
+    let cluster = cx
+        .find(
+            &cx.stores.clusters,
+            namespace(&object),
+            object.cluster_name().unwrap_or_default(),
+        )
+        .await?;
+    let cluster = cluster.as_deref();
+    // `clusterctl move` deletes the source object first and strips its finalizers afterwards.
+    if object.is_ignored(cluster) || object.annotations().contains_key(capi::DELETE_FOR_MOVE) {
+        return Ok(None);
+    }
+    let mut subject = Subject::new(object, cx);
+    if is_deleting(&subject.object) && !subject.has_finalizer() {
+        return Ok(None);
+    }
+    let paused = is_paused(&subject.object, cluster);
+    let result = if paused {
+        subject.allow_move().await?;
+        None
+    } else {
+        Some(work(&mut subject, cluster).await)
+    };
+    let (report, retry_after) = match result {
+        None => (None, None),
+        Some(Ok(report)) if report.is_converged() && subject.is_teardown => {
+            return subject.release().await.map(|()| None);
+        }
+        Some(Ok(report)) => {
+            let retry_after = report
+                .retry_after
+                .or((!report.is_converged()).then_some(WAIT_RETRY));
+            (Some(report), retry_after)
+        }
+        Some(Err(Halt::Problem(problem))) => {
+            let retry_after = if problem.is_outage() {
+                ERROR_RETRY
+            } else {
+                WAIT_RETRY
+            };
+            (Some(Report::of(problem)), Some(retry_after))
+        }
+        Some(Err(halt)) if halt.is_race() => return Err(halt),
+        Some(Err(halt)) => {
+            let problem = Problem::new(
+                Reason::KubernetesUnavailable,
+                format!("A call to the API server failed: {halt}. This is retried."),
+            );
+            (Some(Report::of(problem)), Some(ERROR_RETRY))
+        }
+    };
+    publish(subject, paused, report).await?;
+    Ok(retry_after)
+}
+
+async fn work<K: Managed>(
+    subject: &mut Subject<'_, K>,
+    cluster: Option<&Cluster>,
+) -> Result<Report, Halt> {
+    subject.open_ledger()?;
+    match (cluster, subject.object.cluster_name()) {
+        _ if subject.is_teardown => K::delete(subject, cluster).await,
+        (Some(cluster), _) => K::apply(subject, cluster).await,
+        (None, Some(name)) => Err(Problem::new(
+            Reason::WaitingForCluster,
+            format!("Waiting for Cluster {name} to exist."),
+        )
+        .into()),
+        (None, None) => Err(waiting_for_owner()),
+    }
+}
+
+pub fn waiting_for_owner() -> Halt {
+    Problem::new(
+        Reason::WaitingForOwner,
+        "Waiting for a Cluster or Machine to name this object in its spec.infrastructureRef.",
+    )
+    .into()
+}
+
+async fn publish<K: Managed>(
+    mut subject: Subject<'_, K>,
+    paused: bool,
+    report: Option<Report>,
+) -> Result<(), Halt> {
+    let mut conditions = Conditions::new(K::conditions(&mut subject.status), subject.generation);
+    conditions.paused(paused);
+    let news = report.and_then(|report| conditions.report(&report, K::HEADLINE, K::IMPLIED));
+    subject.store_status().await?;
+    if let Some(problem) = news.filter(|problem| problem.reason.stalls()) {
+        tracing::warn!(reason = %problem.reason, "{}", problem.message);
+        subject.event(&problem).await;
+    }
+    Ok(())
+}

@@ -1,0 +1,102 @@
+//! The controllers: one loop that all kinds share, and a thin file per kind.
+//!
+//! ```text
+//! Cluster ──▶ AzureCluster ──▶ AzureClusterIdentity ──▶ Secret
+//!    ├──▶ Machine ──▶ AzureMachine ───────┐
+//!    └──▶ AzureMachineTemplate ───────────┴──▶ <name>-azure-json
+//! ```
+
+mod capi;
+mod catalogs;
+mod cloud_config;
+mod cluster;
+mod conditions;
+mod context;
+mod identity;
+mod lifecycle;
+mod machine;
+mod routes;
+mod subject;
+mod template;
+mod watch;
+
+use std::{sync::Arc, time::Duration};
+
+use futures::{StreamExt, channel::mpsc};
+use kube::runtime::{
+    Controller, controller,
+    reflector::{ObjectRef, Store},
+};
+
+use self::{context::Context, lifecycle::Managed};
+use crate::{api::FeatureGates, arm::Azure};
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub gates: FeatureGates,
+    /// Watch only this namespace.
+    pub namespace: Option<String>,
+    /// Handle only objects whose watch-filter label has this value.
+    pub watch_filter: Option<String>,
+    pub sync_period: Duration,
+    pub cluster_concurrency: u16,
+    pub machine_concurrency: u16,
+    /// For an AzureCluster that names no subscription.
+    pub subscription: Option<String>,
+    /// The projected token with which workload identities sign in.
+    pub federated_token_file: std::path::PathBuf,
+    /// Whether an AzureMachine that was not cloned from a template gets its own `azure.json`.
+    pub machine_cloud_config: bool,
+    /// This replica's name, for events.
+    pub instance: String,
+}
+
+/// Runs until dropped, which is safe at any moment.
+pub async fn run(kube: kube::Client, azure: Azure, settings: Settings) {
+    let (cx, writers, queues) = Context::new(kube, azure, settings);
+    let cx = Arc::new(cx);
+    let controllers = async {
+        cx.stores.synced().await;
+        tracing::info!("caches are filled; reconciling");
+        let Settings {
+            cluster_concurrency,
+            machine_concurrency,
+            ..
+        } = cx.settings;
+        tokio::join!(
+            control(
+                &cx,
+                &cx.stores.azure_clusters,
+                queues.clusters,
+                cluster_concurrency
+            ),
+            control(
+                &cx,
+                &cx.stores.azure_machines,
+                queues.machines,
+                machine_concurrency
+            ),
+            control(
+                &cx,
+                &cx.stores.templates,
+                queues.templates,
+                machine_concurrency
+            ),
+        )
+    };
+    tokio::join!(routes::watch_all(&cx, writers), controllers);
+}
+
+async fn control<K: Managed>(
+    cx: &Arc<Context>,
+    store: &Store<K>,
+    queue: mpsc::UnboundedReceiver<ObjectRef<K>>,
+    concurrency: u16,
+) {
+    Controller::for_stream(futures::stream::pending(), store.clone())
+        .reconcile_on(queue)
+        .with_config(controller::Config::default().concurrency(concurrency))
+        .run(lifecycle::reconcile, lifecycle::retry, cx.clone())
+        .for_each(|_| async {})
+        .await;
+}

@@ -1,0 +1,297 @@
+//! The object being reconciled, and every write to it. Nothing is written unless it changes something.
+//!
+//! Writes are patches, not server-side applies. An apply would make us a co-owner of each subnet
+//! whose id we fill in, and its author could then no longer remove it.
+
+use std::sync::Arc;
+
+use k8s_openapi::{api::events::v1::Event, apimachinery::pkg::apis::meta::v1::MicroTime};
+use kube::{
+    Api, ResourceExt,
+    api::{ObjectMeta, Patch, PatchParams, PostParams},
+};
+use serde_json::{Value, json};
+
+use super::{
+    capi::{self, is_deleting},
+    conditions::shorten,
+    context::{Context, namespace},
+    lifecycle::{self, Halt, Managed},
+};
+use crate::{
+    arm::Client,
+    engine::{Job, Journal, Ledger, Observed, Origin, Owner, Plan, Problem, Reason, Report},
+    plan::{self, Fill},
+    services::ownership_tag,
+};
+
+pub const LEDGER: &str = "infrastructure.cluster.x-k8s.io/azure-ledger";
+pub const FIELD_MANAGER: &str = "capz-manager";
+
+pub struct Subject<'a, K: Managed> {
+    pub cx: &'a Context,
+    /// As the API server last returned it.
+    pub object: K,
+    /// The status to publish.
+    pub status: K::Status,
+    /// The generation that this reconcile acts on.
+    pub generation: Option<i64>,
+    pub is_teardown: bool,
+    pub ledger: Ledger,
+}
+
+pub fn patch_params() -> PatchParams {
+    PatchParams {
+        field_manager: Some(FIELD_MANAGER.into()),
+        ..PatchParams::default()
+    }
+}
+
+pub fn post_params() -> PostParams {
+    PostParams {
+        field_manager: Some(FIELD_MANAGER.into()),
+        ..PostParams::default()
+    }
+}
+
+fn json_patch(operations: Vec<Value>) -> kube::Result<Patch<()>> {
+    serde_json::from_value(operations.into())
+        .map(Patch::Json)
+        .map_err(kube::Error::SerdeError)
+}
+
+impl<'a, K: Managed> Subject<'a, K> {
+    pub fn new(object: K, cx: &'a Context) -> Self {
+        let status = object.status().cloned().unwrap_or_default();
+        Self {
+            cx,
+            status,
+            generation: object.meta().generation,
+            is_teardown: is_deleting(&object),
+            ledger: Ledger::default(),
+            object,
+        }
+    }
+
+    fn api(&self) -> Api<K> {
+        self.cx.api(namespace(&self.object))
+    }
+
+    pub fn has_finalizer(&self) -> bool {
+        self.object
+            .finalizers()
+            .iter()
+            .any(|finalizer| Some(finalizer.as_str()) == K::FINALIZER)
+    }
+
+    /// We never store the finalizer without a ledger, so an object that has only that is CAPZ's.
+    pub fn open_ledger(&mut self) -> Result<(), Problem> {
+        self.ledger = match self.object.annotations().get(LEDGER) {
+            None => Ledger { inherited: self.has_finalizer(), ..Ledger::default() },
+            Some(text) => Ledger::parse(text).map_err(|why| {
+                let remedy = "Run the release that wrote it, or remove it to have it rebuilt from Azure's tags.";
+                Problem::new(Reason::UnreadableLedger, format!("Nothing is changed, because annotation {LEDGER} cannot be read: {why}. {remedy}"))
+            })?,
+        };
+        Ok(())
+    }
+
+    /// Whether nothing in Azure can be this object's.
+    pub fn holds_nothing(&self) -> bool {
+        self.ledger.claims.is_empty() && !self.ledger.inherited
+    }
+
+    /// Stores the finalizer and the ledger, which must precede any call to Azure.
+    pub async fn enrol(&mut self, origin: Origin) -> kube::Result<()> {
+        let blocks_move = self.object.annotations().contains_key(capi::BLOCK_MOVE);
+        if self.has_finalizer() && blocks_move && self.ledger.origin == origin {
+            return Ok(());
+        }
+        self.ledger.origin = origin;
+        let mut finalizers = self.object.finalizers().to_vec();
+        finalizers.extend(
+            K::FINALIZER
+                .filter(|_| !self.has_finalizer())
+                .map(str::to_owned),
+        );
+        self.patch_metadata(json!({
+            "resourceVersion": self.object.resource_version(),
+            "finalizers": finalizers,
+            "annotations": { LEDGER: self.ledger.to_json(), capi::BLOCK_MOVE: "true" },
+        }))
+        .await
+    }
+
+    pub async fn release(&mut self) -> Result<(), Halt> {
+        let others: Vec<_> = self
+            .object
+            .finalizers()
+            .iter()
+            .filter(|other| Some(other.as_str()) != K::FINALIZER)
+            .collect();
+        self.patch_metadata(
+            json!({ "resourceVersion": self.object.resource_version(), "finalizers": others }),
+        )
+        .await?;
+        tracing::info!("released");
+        Ok(())
+    }
+
+    /// Tells `clusterctl move` that we have seen the pause.
+    pub async fn allow_move(&mut self) -> kube::Result<()> {
+        if K::FINALIZER.is_none() || !self.object.annotations().contains_key(capi::BLOCK_MOVE) {
+            return Ok(());
+        }
+        self.patch_metadata(json!({ "annotations": { capi::BLOCK_MOVE: null } }))
+            .await
+    }
+
+    pub async fn annotate(&mut self, key: &str, value: &str) -> kube::Result<()> {
+        if self
+            .object
+            .annotations()
+            .get(key)
+            .is_some_and(|stored| stored == value)
+        {
+            return Ok(());
+        }
+        self.patch_metadata(json!({ "annotations": { key: value } }))
+            .await
+    }
+
+    async fn patch_metadata(&mut self, mut metadata: Value) -> kube::Result<()> {
+        // Keeps the patch off a new object of the same name.
+        metadata["uid"] = json!(self.object.uid());
+        let patch = Patch::Merge(json!({ "metadata": metadata }));
+        self.object = self
+            .api()
+            .patch(&self.object.name_any(), &patch_params(), &patch)
+            .await?;
+        Ok(())
+    }
+
+    pub fn job(&self, client: &Client, cluster: &str) -> Job {
+        let (waker, name, namespace) = (
+            K::waker(self.cx).clone(),
+            self.object.name_any(),
+            namespace(&self.object).to_owned(),
+        );
+        Job {
+            owner: Owner {
+                key: lifecycle::key(&self.object).into(),
+                wake: Arc::new(move || waker.by_name(&namespace, &name)),
+            },
+            client: client.clone(),
+            ownership_tag: ownership_tag(cluster),
+            ledger: self.ledger.clone(),
+            settled: lifecycle::is_settled(&self.object),
+        }
+    }
+
+    /// Runs the engine, and records each write that it makes as an event.
+    pub async fn converge(
+        &mut self,
+        client: &Client,
+        cluster: &str,
+        planner: impl Fn(&Observed) -> Plan + Send + Sync,
+    ) -> Result<Report, Halt> {
+        let cx = self.cx;
+        let report = cx
+            .engine
+            .converge(self.job(client, cluster), self, planner)
+            .await?;
+        for change in &report.changes {
+            self.event(&change.describe()).await;
+        }
+        if self.ledger.inherited && report.is_converged() {
+            self.record(&Ledger {
+                inherited: false,
+                ..self.ledger.clone()
+            })
+            .await?;
+        }
+        Ok(report)
+    }
+
+    /// Stores values in the spec, unless it has been edited since they were worked out.
+    pub async fn fill(&mut self, fills: &[Fill]) -> Result<(), Halt> {
+        if fills.is_empty() {
+            return Ok(());
+        }
+        if self.object.meta().generation != self.generation {
+            return Err(Halt::Outdated);
+        }
+        let mut operations = plan::patch(fills);
+        operations.push(json!({ "op": "replace", "path": "/metadata/resourceVersion", "value": self.object.resource_version() }));
+        self.object = self
+            .api()
+            .patch(
+                &self.object.name_any(),
+                &patch_params(),
+                &json_patch(operations)?,
+            )
+            .await?;
+        self.generation = self.object.meta().generation;
+        Ok(())
+    }
+
+    pub async fn store_status(&mut self) -> kube::Result<()> {
+        if self.object.status() == Some(&self.status) {
+            return Ok(());
+        }
+        let patch = json_patch(vec![
+            json!({ "op": "test", "path": "/metadata/uid", "value": self.object.uid() }),
+            json!({ "op": "add", "path": "/status", "value": self.status }),
+        ])?;
+        self.object = self
+            .api()
+            .patch_status(&self.object.name_any(), &patch_params(), &patch)
+            .await?;
+        Ok(())
+    }
+
+    /// An event that cannot be stored is only logged: the conditions say the same.
+    pub async fn event(&self, news: &Problem) {
+        let name = self.object.name_any();
+        let event = Event {
+            metadata: ObjectMeta {
+                generate_name: Some(format!("{name}-")),
+                ..ObjectMeta::default()
+            },
+            regarding: Some(self.object.object_ref(&())),
+            type_: Some(
+                if news.reason.stalls() {
+                    "Warning"
+                } else {
+                    "Normal"
+                }
+                .into(),
+            ),
+            action: Some("Reconcile".into()),
+            reason: Some(news.reason.to_string()),
+            note: Some(shorten(&news.message, 1000)),
+            event_time: Some(MicroTime(jiff::Timestamp::now())),
+            reporting_controller: Some(format!("{}/capz", crate::api::GROUP)),
+            reporting_instance: Some(self.cx.settings.instance.clone()),
+            ..Event::default()
+        };
+        if let Err(error) = self
+            .cx
+            .api(namespace(&self.object))
+            .create(&post_params(), &event)
+            .await
+        {
+            tracing::debug!(%error, "cannot store an event");
+        }
+    }
+}
+
+impl<K: Managed> Journal for Subject<'_, K> {
+    type Error = kube::Error;
+
+    async fn record(&mut self, ledger: &Ledger) -> kube::Result<()> {
+        self.annotate(LEDGER, &ledger.to_json()).await?;
+        self.ledger = ledger.clone();
+        Ok(())
+    }
+}
