@@ -1,0 +1,456 @@
+//! Long-running operations: when they end, how they end, and each provider's way of polling.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::throttle::{self, Headers};
+use super::{deletion, groups, reading, writing};
+use crate::error::{Error, Result};
+use crate::id::Id;
+use crate::json::Json;
+use crate::kinds::{Pace, View, compute};
+use crate::store::Record;
+use crate::wire::{Call, Reply};
+use crate::world::World;
+
+/// How long a finished operation can still be polled.
+const RETENTION: Duration = Duration::from_secs(24 * 3600);
+
+/// Whose conventions an operation follows.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Dialect {
+    Groups,
+    Network,
+    PrivateDns,
+    Compute,
+    Disks,
+    Identity,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Work {
+    Write {
+        created: bool,
+    },
+    Delete,
+    Action(&'static str),
+    DeleteGroup,
+    /// It was refused after being accepted, and touches no resource.
+    Nothing,
+}
+
+#[derive(Clone)]
+pub enum Ending {
+    Succeeded,
+    Failed(Error),
+    Canceled(Error),
+}
+
+impl Ending {
+    pub fn status(&self) -> &'static str {
+        match self {
+            Self::Succeeded => "Succeeded",
+            Self::Failed(_) => "Failed",
+            Self::Canceled(_) => "Canceled",
+        }
+    }
+
+    pub fn error(&self) -> Option<&Error> {
+        match self {
+            Self::Succeeded => None,
+            Self::Failed(error) | Self::Canceled(error) => Some(error),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Operation {
+    pub name: String,
+    pub dialect: Dialect,
+    /// The resource, inline child or group that it works on.
+    pub target: Id,
+    pub work: Work,
+    location: String,
+    version: String,
+    pace: Pace,
+    started: Duration,
+    ends: Duration,
+    /// How it ended, or is going to.
+    ending: Ending,
+    running: bool,
+}
+
+#[derive(Default)]
+pub struct Operations {
+    by_name: BTreeMap<String, Operation>,
+    due: BTreeSet<(Duration, String)>,
+    ended: VecDeque<(Duration, String)>,
+}
+
+impl Operations {
+    pub fn get(&self, name: &str) -> Option<&Operation> {
+        self.by_name.get(name)
+    }
+
+    pub fn pop_due(&mut self, now: Duration) -> Option<(Duration, String)> {
+        self.due.first().filter(|(due, _)| *due <= now)?;
+        self.due.pop_first()
+    }
+
+    pub fn last_due(&self) -> Option<Duration> {
+        self.due.last().map(|(due, _)| *due)
+    }
+
+    pub fn forget_old(&mut self, now: Duration) {
+        while let Some((_, name)) = self
+            .ended
+            .pop_front_if(|(at, _)| now.saturating_sub(*at) > RETENTION)
+        {
+            self.by_name.remove(&name);
+        }
+    }
+
+    fn end(&mut self, name: &str, now: Duration, ending: Ending) {
+        if let Some(operation) = self
+            .by_name
+            .get_mut(name)
+            .filter(|operation| operation.running)
+        {
+            self.due.remove(&(operation.ends, name.to_owned()));
+            (operation.running, operation.ends, operation.ending) = (false, now, ending);
+            self.ended.push_back((now, name.to_owned()));
+        }
+    }
+}
+
+/// Starts an operation that holds no record, and returns its name and first answer.
+pub fn launch(
+    world: &mut World,
+    call: &Call,
+    dialect: Dialect,
+    target: &Id,
+    work: Work,
+    pace: Pace,
+    doom: Option<Ending>,
+) -> (String, Reply) {
+    let (shortest, longest) = pace.seconds.unwrap_or_default();
+    let ends = world.now.saturating_add(Duration::from_secs_f64(
+        shortest + world.rng.f64() * (longest - shortest),
+    ));
+    let sent = || {
+        call.json()
+            .ok()
+            .map(|body| crate::regions::normalise(body.text("location")))
+    };
+    let location = world
+        .store
+        .get(&target.root())
+        .map(|record| record.location().to_owned());
+    let operation = Operation {
+        name: world.guid(),
+        dialect,
+        target: target.clone(),
+        work,
+        location: location.or_else(sent).unwrap_or_default(),
+        version: call.version().to_owned(),
+        pace,
+        started: world.now,
+        ends,
+        ending: doom.unwrap_or(Ending::Succeeded),
+        running: true,
+    };
+    let (name, reply) = (operation.name.clone(), operation.announce(world));
+    world.operations.due.insert((ends, name.clone()));
+    world.operations.by_name.insert(name.clone(), operation);
+    (name, reply)
+}
+
+/// Starts an operation that holds `record` until it ends.
+pub fn start(
+    world: &mut World,
+    call: &Call,
+    record: &mut Record,
+    target: &Id,
+    work: Work,
+    pace: Pace,
+    doom: Option<Ending>,
+) -> Reply {
+    let (name, reply) = launch(
+        world,
+        call,
+        record.kind.provider.dialect,
+        target,
+        work,
+        pace,
+        doom,
+    );
+    record.operation = Some(name);
+    reply
+}
+
+/// Finishes the operation on a record now.
+pub fn hasten(world: &mut World, id: &Id) {
+    if let Some(name) = world
+        .store
+        .get(id)
+        .and_then(|record| record.operation.clone())
+    {
+        finish(world, &name);
+    }
+}
+
+pub fn finish(world: &mut World, name: &str) {
+    let Some(Operation {
+        target,
+        work,
+        mut ending,
+        ..
+    }) = world.operations.get(name).cloned()
+    else {
+        return;
+    };
+    if work == Work::DeleteGroup {
+        ending = groups::finish_deleting(world, &target, ending);
+    }
+    world.operations.end(name, world.now, ending.clone());
+    let id = if world.store.get(&target).is_some() {
+        target.clone()
+    } else {
+        target.root()
+    };
+    match (work, &ending) {
+        (Work::DeleteGroup | Work::Nothing, _) => {}
+        (Work::Delete, Ending::Succeeded) => deletion::complete(world, &id, &target),
+        _ => writing::conclude(world, &id, &target, work, &ending),
+    }
+}
+
+/// A running operation that is to be canceled, and the error that it ends with.
+pub struct Superseded(Option<(String, Error)>);
+
+/// Decides between a new write and the operation that is running on the same record.
+pub fn contend(world: &mut World, record: Option<&Record>) -> Result<Superseded> {
+    let running =
+        record.and_then(|record| world.operations.get(record.operation.as_ref()?).cloned());
+    let (Some(record), Some(running)) = (record, running) else {
+        return Ok(Superseded(None));
+    };
+    let cancellation = (record.kind.provider.contend)(world, &running)?;
+    Ok(Superseded(Some((running.name, cancellation))))
+}
+
+/// The same for a deletion, which in Compute goes before anything else.
+pub fn contend_deleting(world: &mut World, record: &Record) -> Result<Superseded> {
+    match record.kind.provider.dialect {
+        Dialect::Compute => Ok(Superseded(
+            record
+                .operation
+                .clone()
+                .map(|name| (name, compute::preempted())),
+        )),
+        _ => contend(world, Some(record)),
+    }
+}
+
+pub fn supersede(world: &mut World, superseded: Superseded) {
+    if let Some((name, error)) = superseded.0 {
+        world
+            .operations
+            .end(&name, world.now, Ending::Canceled(error));
+    }
+}
+
+/// Ends the operation on a record that has been removed from under it.
+pub fn abandon(world: &mut World, record: &Record) {
+    let Some(operation) = record
+        .operation
+        .as_ref()
+        .and_then(|name| world.operations.get(name))
+    else {
+        return;
+    };
+    let ending = match operation.work {
+        Work::Delete => Ending::Succeeded,
+        _ => Ending::Canceled(Error::new(
+            409,
+            "Canceled",
+            "The resource was deleted meanwhile.",
+        )),
+    };
+    let name = operation.name.clone();
+    world.operations.end(&name, world.now, ending);
+}
+
+impl Operation {
+    /// The URL of its status, or of its result. Like Azure's, it is long and must not be rebuilt.
+    pub fn url(&self, world: &World, result: bool) -> String {
+        let Self {
+            name,
+            location,
+            version,
+            ..
+        } = self;
+        let group = self.target.group_name();
+        let regional = |provider, collection| {
+            format!("providers/Microsoft.{provider}/locations/{location}/{collection}")
+        };
+        let global =
+            |collection| format!("resourceGroups/{group}/providers/Microsoft.Network/{collection}");
+        let (collection, monitor) = match (self.dialect, result) {
+            (Dialect::Groups | Dialect::Identity, _) => ("operationresults".to_owned(), false),
+            (Dialect::Network, false) => (regional("Network", "operations"), false),
+            (Dialect::Network, true) => (regional("Network", "operationResults"), false),
+            (Dialect::PrivateDns, false) => (global("privateDnsOperationStatuses"), false),
+            (Dialect::PrivateDns, true) => (global("privateDnsOperationResults"), false),
+            (Dialect::Compute, _) => (regional("Compute", "operations"), result),
+            (Dialect::Disks, _) => (regional("Compute", "DiskOperations"), result),
+        };
+        let monitor = if monitor { "monitor=true&" } else { "" };
+        let (origin, subscription) = (&world.base_url, self.target.subscription());
+        let query = format!("{monitor}api-version={version}&s={}", self.signature());
+        format!("{origin}/subscriptions/{subscription}/{collection}/{name}?{query}")
+    }
+
+    fn signature(&self) -> String {
+        self.name.repeat(4)
+    }
+
+    /// The status and headers that tell a caller how to follow it.
+    pub fn announce(&self, world: &World) -> Reply {
+        let mut reply = Reply::empty(self.pace.status);
+        if self.dialect != Dialect::Groups {
+            reply = reply.header("azure-asyncoperation", self.url(world, false));
+        }
+        if self.pace.status == 202 {
+            reply = reply.header("location", self.url(world, true));
+        }
+        match self.pace.retry_after {
+            Some(seconds) => reply.header("retry-after", world.clock.retry_after(seconds.into())),
+            None => reply,
+        }
+    }
+
+    fn status(&self, world: &World) -> Reply {
+        let mut body =
+            json!({ "status": if self.running { "InProgress" } else { self.ending.status() } });
+        if let Some(error) = self.ending.error().filter(|_| !self.running) {
+            body.set("error", error.body.clone());
+        }
+        if matches!(self.dialect, Dialect::Compute | Dialect::Disks) {
+            body.set("name", self.name.as_str());
+            body.set("startTime", world.date(self.started));
+            if !self.running {
+                body.set("endTime", world.date(self.ends));
+            }
+        }
+        if let Some(output) = (self.dialect == Dialect::Disks)
+            .then(|| self.output(world))
+            .flatten()
+        {
+            body.set("properties.output", output);
+        }
+        let wait = match self.dialect {
+            _ if !self.running => return Reply::json(200, body),
+            Dialect::PrivateDns => {
+                return Reply {
+                    headers: self.announce(world).headers,
+                    ..Reply::json(202, body)
+                };
+            }
+            Dialect::Network => 10.0,
+            _ => self
+                .ends
+                .saturating_sub(world.now)
+                .as_secs_f64()
+                .clamp(4.0, 61.0),
+        };
+        Reply::json(200, body).header("retry-after", world.clock.retry_after(wait))
+    }
+
+    fn result(&self, world: &World) -> Result<Reply> {
+        if self.running {
+            return Ok(Reply {
+                status: 202,
+                ..self.announce(world)
+            });
+        }
+        if let Some(mut error) = self.ending.error().cloned() {
+            error.status = if (400..600).contains(&error.status) {
+                error.status
+            } else {
+                500
+            };
+            return Err(error);
+        }
+        Ok(match self.output(world) {
+            Some(resource) => Reply::json(200, resource),
+            None if self.dialect == Dialect::Network => Reply::empty(204),
+            None => Reply::empty(200),
+        })
+    }
+
+    /// The resource that it wrote.
+    fn output(&self, world: &World) -> Option<Value> {
+        let wrote = matches!(
+            (self.work, &self.ending),
+            (Work::Write { .. }, Ending::Succeeded)
+        );
+        let record = world
+            .store
+            .get(&self.target)
+            .filter(|_| wrote && !self.running)?;
+        Some(reading::show(world, record, &View::default()))
+    }
+}
+
+/// A request for an operation's status or result.
+pub struct Poll<'a> {
+    pub name: &'a str,
+    result: bool,
+}
+
+pub fn polled<'a>(call: &Call, parts: &[&'a str]) -> Option<Poll<'a>> {
+    let (collection, name) = match parts {
+        [collection @ "operationresults", name]
+        | ["providers", _, "locations", _, collection, name] => (collection, name),
+        ["resourcegroups", _, "providers", _, collection, name]
+            if collection.starts_with("privatednsoperation") =>
+        {
+            (collection, name)
+        }
+        _ => return None,
+    };
+    let result = collection.ends_with("results") || call.param("monitor").is_some();
+    collection
+        .contains("operation")
+        .then_some(Poll { name, result })
+}
+
+pub fn serve(world: &mut World, call: &Call, poll: &Poll, headers: &mut Headers) -> Result<Reply> {
+    if !call.is_read() {
+        return Err(call.not_allowed());
+    }
+    let Some(operation) = world.operations.get(poll.name).cloned() else {
+        return Err(Error::new(
+            404,
+            "NotFound",
+            format!("Operation {} not found.", poll.name),
+        ));
+    };
+    if !call.spared && call.param("s") != Some(&operation.signature()) {
+        return Err(Error::gateway(
+            400,
+            "InvalidOperationSignature",
+            "A polling URL must be used as it was given.",
+        ));
+    }
+    let policy = (operation.dialect == Dialect::Compute).then_some(&throttle::GET_OPERATION);
+    throttle::provider(world, call, policy, &Id::new(&call.path), headers)?;
+    if poll.result {
+        operation.result(world)
+    } else {
+        Ok(operation.status(world))
+    }
+}

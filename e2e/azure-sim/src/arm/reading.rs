@@ -1,0 +1,62 @@
+//! GET of a resource and of a list.
+
+use serde_json::Value;
+
+use super::{paging, resources};
+use crate::error::Result;
+use crate::id::Id;
+use crate::json::Json;
+use crate::kinds::{Kind, View};
+use crate::store::Record;
+use crate::wire::{Call, Reply};
+use crate::world::World;
+
+/// The resource as a caller sees it.
+pub fn show(world: &World, record: &Record, view: &View) -> Value {
+    let mut body = record.body.clone();
+    (record.kind.present)(world, record, view, &mut body);
+    body
+}
+
+/// An answer whose `ETag` header repeats the one in its body.
+pub fn tagged(status: u16, body: Value) -> Reply {
+    match body.at("etag").as_str().map(str::to_owned) {
+        Some(etag) => Reply::json(status, body).header("etag", etag),
+        None => Reply::json(status, body),
+    }
+}
+
+pub fn get(world: &World, call: &Call, id: &Id) -> Result<Reply> {
+    let record = world
+        .store
+        .get(id)
+        .ok_or_else(|| resources::not_found(id))?;
+    Ok(tagged(200, show(world, record, &View::of(call))))
+}
+
+pub fn list(
+    world: &World,
+    call: &Call,
+    kind: &Kind,
+    below: &str,
+    across_groups: bool,
+) -> Result<Reply> {
+    let records = world
+        .store
+        .below(below)
+        .filter(|record| record.kind.is(kind));
+    let view = View::of(call);
+    let recases = across_groups && kind.name.starts_with("Microsoft.Compute/");
+    paging::page(
+        world,
+        call,
+        records.map(|record| (record.id.key(), record)),
+        |record| {
+            let mut body = show(world, record, &view);
+            if recases {
+                body.set("id", record.id.with_upper_group());
+            }
+            body
+        },
+    )
+}

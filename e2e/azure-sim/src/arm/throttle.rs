@@ -1,0 +1,217 @@
+//! Token buckets: ARM's own, and those of Network and Compute, with their headers.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use http::Method;
+
+use crate::error::{Error, Result};
+use crate::id::Id;
+use crate::wire::Call;
+use crate::world::World;
+
+pub type Headers = Vec<(&'static str, String)>;
+
+/// A bucket's size, and how many tokens it regains in a minute.
+#[derive(Clone, Copy)]
+pub struct Limit(f64, f64);
+
+/// A resource provider's limit on one kind of call.
+pub struct Policy {
+    /// Compute's name for it. Network's have none, and no header.
+    name: Option<&'static str>,
+    subscription: Limit,
+    resource: Option<Limit>,
+}
+
+const fn compute(name: &'static str, subscription: Limit, resource: Option<Limit>) -> Policy {
+    Policy {
+        name: Some(name),
+        subscription,
+        resource,
+    }
+}
+
+pub const PUT_VM: Policy = compute("PutVM", Limit(1500.0, 500.0), Some(Limit(12.0, 4.0)));
+pub const UPDATE_VM: Policy = compute("UpdateVM", Limit(1500.0, 500.0), Some(Limit(12.0, 4.0)));
+pub const DELETE_VM: Policy = compute("DeleteVM", Limit(1500.0, 500.0), Some(Limit(12.0, 4.0)));
+pub const GET_VM: Policy = compute(
+    "LowCostGet",
+    Limit(24000.0, 8000.0),
+    Some(Limit(36.0, 12.0)),
+);
+pub const LIST_VMS: Policy = compute("HighCostGet", Limit(900.0, 300.0), None);
+pub const GET_OPERATION: Policy = compute(
+    "GetOperation",
+    Limit(15000.0, 5000.0),
+    Some(Limit(45.0, 15.0)),
+);
+pub const NETWORK_READ: Policy = Policy {
+    name: None,
+    subscription: Limit(10000.0, 2000.0),
+    resource: None,
+};
+pub const NETWORK_WRITE: Policy = Policy {
+    name: None,
+    subscription: Limit(1000.0, 200.0),
+    resource: None,
+};
+
+const READS: [&str; 2] = [
+    "x-ms-ratelimit-remaining-subscription-reads",
+    "x-ms-ratelimit-remaining-subscription-global-reads",
+];
+const WRITES: [&str; 2] = [
+    "x-ms-ratelimit-remaining-subscription-writes",
+    "x-ms-ratelimit-remaining-subscription-global-writes",
+];
+const DELETES: [&str; 2] = [
+    "x-ms-ratelimit-remaining-subscription-deletes",
+    "x-ms-ratelimit-remaining-subscription-global-deletes",
+];
+
+/// What each bucket lacks of being full, and when that was so. A full bucket needs no entry.
+#[derive(Default)]
+pub struct Buckets {
+    used: BTreeMap<String, (f64, Duration)>,
+    swept: Duration,
+}
+
+impl Buckets {
+    /// Takes a token from every bucket and says what each has left; or takes none, and says which
+    /// bucket is empty and for how many seconds.
+    fn take(
+        &mut self,
+        now: Duration,
+        buckets: Vec<(String, Limit)>,
+        enforce: bool,
+    ) -> Result<Vec<u64>, (usize, f64)> {
+        // The slowest bucket refills in five minutes.
+        let stale = Duration::from_secs(600);
+        if now.saturating_sub(self.swept) > stale {
+            self.used
+                .retain(|_, (_, at)| now.saturating_sub(*at) < stale);
+            self.swept = now;
+        }
+        let mut after = Vec::new();
+        for (index, (key, Limit(size, per_minute))) in buckets.into_iter().enumerate() {
+            let (used, at) = self.used.get(&key).copied().unwrap_or((0.0, now));
+            let used =
+                (used - now.saturating_sub(at).as_secs_f64() * per_minute / 60.0).max(0.0) + 1.0;
+            if enforce && used > size + 1e-9 {
+                return Err((index, (used - size) * 60.0 / per_minute));
+            }
+            after.push((key, used.min(size), size));
+        }
+        let left = after
+            .iter()
+            .map(|(_, used, size)| (size - used) as u64)
+            .collect();
+        self.used
+            .extend(after.into_iter().map(|(key, used, _)| (key, (used, now))));
+        Ok(left)
+    }
+}
+
+/// ARM's buckets: one for each caller in a subscription, and one fifteen times as large for all.
+pub fn front_door(
+    world: &mut World,
+    call: &Call,
+    caller: &str,
+    path: &Id,
+    headers: &mut Headers,
+) -> Result {
+    let (limit, [own, global]) = match call.method {
+        _ if call.spared => return Ok(()),
+        Method::GET | Method::HEAD => (Limit(250.0, 1500.0), READS),
+        Method::DELETE => (Limit(200.0, 600.0), DELETES),
+        _ => (Limit(200.0, 600.0), WRITES),
+    };
+    let subscription = path.subscription();
+    let buckets = vec![
+        (format!("{subscription} {caller} {own}"), limit),
+        (
+            format!("{subscription} {global}"),
+            Limit(limit.0 * 15.0, limit.1 * 15.0),
+        ),
+    ];
+    match world
+        .buckets
+        .take(world.now, buckets, world.switches.throttling)
+    {
+        Ok(left) => {
+            headers.extend(
+                [own, global]
+                    .into_iter()
+                    .zip(left.iter().map(u64::to_string)),
+            );
+            Ok(())
+        }
+        Err((index, wait)) => {
+            headers.push((if index == 0 { own } else { global }, "0".into()));
+            let message = format!("Subscription '{subscription}' has made too many requests.");
+            Err(Error::new(429, "SubscriptionRequestsThrottled", message)
+                .retry_after(world.clock.retry_after(wait)))
+        }
+    }
+}
+
+/// A provider's buckets for a call about `resource`.
+pub fn provider(
+    world: &mut World,
+    call: &Call,
+    policy: Option<&Policy>,
+    resource: &Id,
+    headers: &mut Headers,
+) -> Result {
+    let Some(policy) = policy.filter(|_| !call.spared) else {
+        return Ok(());
+    };
+    let name = policy.name.unwrap_or(if call.is_read() {
+        "NetworkRead"
+    } else {
+        "NetworkWrite"
+    });
+    let mut buckets = vec![(
+        format!("{} {name}", resource.subscription()),
+        policy.subscription,
+    )];
+    buckets.extend(
+        policy
+            .resource
+            .map(|limit| (format!("{} {name}", resource.key()), limit)),
+    );
+    let label = |index: usize| {
+        let scope = if index == 0 {
+            "SubscriptionMaximum"
+        } else {
+            "Resource"
+        };
+        format!("Microsoft.Compute/{name}{scope}")
+    };
+    let taken = world
+        .buckets
+        .take(world.now, buckets, world.switches.throttling);
+    if policy.name.is_some() {
+        let left: Vec<String> = match &taken {
+            Ok(left) => left
+                .iter()
+                .enumerate()
+                .map(|(index, left)| format!("{};{left}", label(index)))
+                .collect(),
+            Err((index, _)) => vec![format!("{};0", label(*index))],
+        };
+        headers.push(("x-ms-ratelimit-remaining-resource", left.join(",")));
+    }
+    let Err((index, wait)) = taken else {
+        return Ok(());
+    };
+    let message = "The request was rejected because too many requests have been received.";
+    let error = match policy.name {
+        Some(_) => {
+            Error::new(429, "OperationNotAllowed", message).detail("TooManyRequests", label(index))
+        }
+        None => Error::new(429, "TooManyRequests", message),
+    };
+    Err(error.retry_after(world.clock.retry_after(wait)))
+}

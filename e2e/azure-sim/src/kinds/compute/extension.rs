@@ -1,0 +1,120 @@
+//! VM extensions. They run nothing, and succeed unless a fault says otherwise.
+
+use serde_json::{Value, json};
+
+use super::{PROVIDER, freeze, not_allowed, power, valid};
+use crate::arm::throttle;
+use crate::error::Result;
+use crate::json::Json;
+use crate::kinds::{Kind, Pace, Paces, Write, is_plain_name};
+use crate::store::Record;
+use crate::world::World;
+
+const SHAPE: &str = "properties! {
+    provisioningState ro  instanceView ro
+    publisher! str  type! str  typeHandlerVersion! str
+    autoUpgradeMinorVersion bool = false  enableAutomaticUpgrade bool
+    forceUpdateTag str  suppressFailures bool  provisionAfterExtensions [ str ]
+    settings any  protectedSettings any  protectedSettingsFromKeyVault any
+}";
+
+pub static KIND: Kind = Kind {
+    shape: &[SHAPE],
+    creating: Some("Creating"),
+    paces: Paces {
+        create: Pace::takes(201, 10.0, 40.0),
+        update: Pace::takes(200, 10.0, 40.0),
+        delete: Pace::takes(202, 10.0, 30.0),
+    },
+    policy: |call, _| {
+        Some(if call.is_read() {
+            &throttle::GET_VM
+        } else {
+            &throttle::UPDATE_VM
+        })
+    },
+    admit,
+    finished: |_, record, _, ending| {
+        record
+            .hidden
+            .set("error", ending.error().map(|error| error.body.clone()))
+    },
+    present: |_, record, view, body| {
+        if view.expands("instanceView") {
+            body.set("properties.instanceView", instance_view(record));
+        }
+    },
+    guard: |world, record| check_running(world.store.get(&record.id.parent())),
+    ..Kind::of(&PROVIDER, "Microsoft.Compute/virtualMachines/extensions")
+};
+
+fn check_running(vm: Option<&Record>) -> Result {
+    match vm {
+        Some(vm) if vm.state() == "Deleting" => Err(not_allowed("The VM is marked for deletion.")),
+        Some(vm) if vm.hidden.text("power") == "running" => Ok(()),
+        _ => Err(not_allowed(
+            "Cannot modify extensions in the VM when the VM is not running.",
+        )),
+    }
+}
+
+fn handler(extension: &Value) -> String {
+    format!(
+        "{}.{}",
+        extension.text("properties.publisher"),
+        extension.text("properties.type")
+    )
+}
+
+fn admit(world: &mut World, write: &mut Write) -> Result {
+    let parent = write.id.parent();
+    let vm = world.store.get(&parent);
+    check_running(vm)?;
+    valid(
+        vm.is_some_and(|vm| vm.location() == write.location()),
+        "location",
+        "it is not the VM's",
+    )?;
+    if vm.is_some_and(|vm| vm.body.at("properties.osProfile.allowExtensionOperations") == false) {
+        return Err(not_allowed(
+            "Extension operations are disallowed on this VM.",
+        ));
+    }
+    valid(
+        is_plain_name(write.id.name(), 80),
+        "name",
+        "it must be up to 80 letters, digits and separators",
+    )?;
+    freeze(write, &["properties.publisher", "properties.type"])?;
+    let version = write
+        .body
+        .text("properties.typeHandlerVersion")
+        .split_once('.');
+    let short = version
+        .is_some_and(|(major, minor)| major.parse::<u32>().is_ok() && minor.parse::<u32>().is_ok());
+    valid(
+        short,
+        "typeHandlerVersion",
+        "it must be a major and a minor version",
+    )?;
+    let mut others = world
+        .store
+        .below(parent.key())
+        .filter(|other| other.id != write.id);
+    let unique =
+        others.all(|other| !handler(&other.body).eq_ignore_ascii_case(&handler(&write.body)));
+    valid(unique, "type", "the VM has an extension with this handler")?;
+    if write.body.unset("properties.protectedSettings").is_null() && write.old.is_none() {
+        write.body.set_default("properties.settings", json!({}));
+    }
+    Ok(())
+}
+
+pub fn instance_view(record: &Record) -> Value {
+    json!({
+        "name": record.id.name(),
+        "type": handler(&record.body),
+        "typeHandlerVersion": record.body.at("properties.typeHandlerVersion"),
+        "statuses": [power::provisioning_status(record)],
+    })
+}

@@ -1,0 +1,259 @@
+//! Whether a VM runs: quota and capacity, the power actions, and the instance view.
+
+use serde_json::{Value, json};
+
+use super::vm::{KIND, SIZE};
+use super::{extension, not_allowed, skus, storage};
+use crate::arm::operations::{self, Ending, Work};
+use crate::arm::{not_found, writing};
+use crate::error::{Error, Result};
+use crate::id::Id;
+use crate::json::Json;
+use crate::kinds::Pace;
+use crate::store::Record;
+use crate::wire::{Call, Reply};
+use crate::world::World;
+
+/// An action, the power state during it and after it, and how long it takes.
+const ACTIONS: [(&str, &str, &str, Pace); 5] = [
+    ("start", "starting", "running", Pace::takes(202, 5.0, 30.0)),
+    (
+        "restart",
+        "running",
+        "running",
+        Pace::takes(202, 20.0, 45.0),
+    ),
+    (
+        "redeploy",
+        "starting",
+        "running",
+        Pace::takes(202, 60.0, 120.0),
+    ),
+    (
+        "poweroff",
+        "stopping",
+        "stopped",
+        Pace::takes(202, 5.0, 20.0),
+    ),
+    (
+        "deallocate",
+        "deallocating",
+        "deallocated",
+        Pace::takes(202, 11.0, 26.0),
+    ),
+];
+
+pub fn is_spot(vm: &Value) -> bool {
+    matches!(vm.text("properties.priority"), "Spot" | "Low")
+}
+
+pub fn holds_cores(hidden: &Value) -> bool {
+    hidden.text("power") != "deallocated"
+}
+
+fn cores(id: &Id, vm: &Value) -> Option<(String, u64)> {
+    let pool = if is_spot(vm) { "spot" } else { "regular" };
+    Some((
+        format!("{pool} cores {} {}", id.subscription(), vm.text("location")),
+        skus::size(vm.text(SIZE))?.cores,
+    ))
+}
+
+pub fn claim(record: &Record) -> Option<(String, u64)> {
+    cores(&record.id, &record.body).filter(|_| holds_cores(&record.hidden))
+}
+
+/// Checks that the subscription may have this VM: its size in that place, and its cores.
+pub fn check_offer(world: &World, id: &Id, vm: &Value) -> Result {
+    let (name, region) = (vm.text(SIZE), vm.text("location"));
+    if !skus::size(name)
+        .is_some_and(|size| size.is_available(region, vm.strings("zones").first().copied()))
+    {
+        let message = format!("The size {name} is currently not available there in '{region}'.");
+        return Err(Error::new(409, "SkuNotAvailable", message));
+    }
+    let (quota, label) = match is_spot(vm) {
+        true => (world.switches.spot_core_quota, "LowPriorityCores"),
+        false => (world.switches.core_quota, "Total Regional Cores"),
+    };
+    let (Some(limit), Some((pool, wanted))) = (quota, cores(id, vm)) else {
+        return Ok(());
+    };
+    let own = world
+        .store
+        .get(id)
+        .and_then(claim)
+        .map_or(0, |(_, cores)| cores);
+    let used = world.store.claimed(&pool).saturating_sub(own);
+    if used + wanted > limit {
+        return Err(not_allowed(format!(
+            "Operation could not be completed as it results in exceeding approved {label} quota. \
+             Location: {region}, Current Limit: {limit}, Current Usage: {used}, \
+             Additional Required: {wanted}."
+        )));
+    }
+    Ok(())
+}
+
+pub fn lack_of_capacity(world: &World, vm: &Value) -> Option<Error> {
+    let exhausted = world
+        .switches
+        .exhausted_sizes
+        .iter()
+        .any(|size| size.eq_ignore_ascii_case(vm.text(SIZE)));
+    let code = if vm.has("zones") {
+        "ZonalAllocationFailed"
+    } else {
+        "AllocationFailed"
+    };
+    exhausted.then(|| {
+        Error::new(
+            409,
+            code,
+            "Allocation failed: there is no capacity for the size.",
+        )
+    })
+}
+
+pub fn verb(world: &mut World, call: &Call, id: &Id, verb: &str) -> Option<Result<Reply>> {
+    let action = ACTIONS.iter().find(|(name, ..)| *name == verb);
+    Some(match (call.method.as_str(), action) {
+        ("POST", Some(&(name, during, _, pace))) => act(world, call, id, name, during, pace),
+        ("GET", None) if verb == "instanceview" => {
+            Ok(Reply::json(200, instance_view(world, world.store.get(id)?)))
+        }
+        (_, Some(_)) => Err(call.not_allowed()),
+        _ => return None,
+    })
+}
+
+fn act(
+    world: &mut World,
+    call: &Call,
+    id: &Id,
+    name: &'static str,
+    during: &str,
+    pace: Pace,
+) -> Result<Reply> {
+    let mut record = world.store.get(id).cloned().ok_or_else(|| not_found(id))?;
+    let superseded = operations::contend(world, Some(&record))?;
+    let allocated = holds_cores(&record.hidden);
+    if name == "deallocate"
+        && record
+            .body
+            .has("properties.storageProfile.osDisk.diffDiskSettings")
+    {
+        return Err(not_allowed(
+            "A VM with an ephemeral OS disk cannot be deallocated.",
+        ));
+    }
+    if !allocated && !matches!(name, "start" | "deallocate") {
+        return Err(not_allowed(format!(
+            "'{name}' is not allowed on a VM that is deallocated."
+        )));
+    }
+    let mut failure = None;
+    if name == "start" && !allocated {
+        check_offer(world, id, &record.body)?;
+        failure = lack_of_capacity(world, &record.body);
+    }
+    operations::supersede(world, superseded);
+    let doom = failure
+        .map(Ending::Failed)
+        .or_else(|| world.faults.doom(call));
+    record.hidden.set(
+        "powerBefore",
+        if allocated { "running" } else { "deallocated" },
+    );
+    record.hidden.set("power", during);
+    writing::mark(world, &mut record, id, "Updating");
+    let reply = operations::start(world, call, &mut record, id, Work::Action(name), pace, doom);
+    world.store.insert(record);
+    Ok(reply)
+}
+
+pub fn finished(record: &mut Record, work: Work, ending: &Ending) {
+    let hidden = &mut record.hidden;
+    let succeeded = ending.error().is_none();
+    let wanted = ACTIONS.iter().find(|(name, ..)| work == Work::Action(name));
+    let power = match (wanted, hidden.text("power")) {
+        (Some((_, _, after, _)), _) if succeeded => after,
+        (_, settled @ ("running" | "stopped" | "deallocated")) => settled,
+        _ if !hidden.flag("booted") && succeeded => "running",
+        _ if !hidden.flag("booted") => "deallocated",
+        _ => hidden.text("powerBefore"),
+    }
+    .to_owned();
+    hidden.set("booted", hidden.flag("booted") || power == "running");
+    hidden.set("power", power);
+}
+
+/// The entry of an instance view that tells how a VM's or extension's last operation went.
+pub fn provisioning_status(record: &Record) -> Value {
+    let state = record.state().to_ascii_lowercase();
+    let mut status = json!({ "code": format!("ProvisioningState/{state}"), "level": "Info" });
+    status.set("displayStatus", format!("Provisioning {state}"));
+    if state == "failed" {
+        status.set(
+            "code",
+            format!(
+                "ProvisioningState/failed/{}",
+                record.hidden.text("error.code")
+            ),
+        );
+        status.set("level", "Error");
+        status.set("message", record.hidden.text("error.message"));
+    }
+    if record.hidden.has("changed") {
+        status.set("time", record.hidden.text("changed"));
+    }
+    status
+}
+
+pub fn instance_view(world: &World, record: &Record) -> Value {
+    let power = record.hidden.text("power");
+    let ready = |display| json!([{ "code": "ProvisioningState/succeeded", "level": "Info", "displayStatus": display }]);
+    let disk = |disk: &Value| json!({ "name": disk.at("name"), "statuses": ready("Provisioning succeeded") });
+    let mut view = json!({
+        "disks": storage::disks(&record.body).map(disk).collect::<Value>(),
+        "hyperVGeneration": "V1",
+        "statuses": [
+            provisioning_status(record),
+            { "code": format!("PowerState/{power}"), "level": "Info", "displayStatus": format!("VM {power}") },
+        ],
+    });
+    if power == "running" {
+        view.set(
+            "computerName",
+            record.body.text("properties.osProfile.computerName"),
+        );
+        view.set("vmAgent.statuses", ready("Ready"));
+    }
+    let extensions: Vec<Value> = world
+        .store
+        .below(record.id.key())
+        .map(extension::instance_view)
+        .collect();
+    if !extensions.is_empty() {
+        view.set("extensions", extensions);
+    }
+    view
+}
+
+pub fn guests(world: &World) -> Vec<Value> {
+    let booted = world
+        .store
+        .below("")
+        .filter(|record| record.kind.is(&KIND) && record.hidden.flag("booted"));
+    let describe = |record: &Record| {
+        json!({
+            "id": record.id.as_str(),
+            "vmId": record.body.text("properties.vmId"),
+            "computerName": record.body.text("properties.osProfile.computerName"),
+            "customData": record.hidden.text("customData"),
+            "powerState": record.hidden.text("power"),
+            "osType": record.body.text("properties.storageProfile.osDisk.osType"),
+        })
+    };
+    booted.map(describe).collect()
+}
