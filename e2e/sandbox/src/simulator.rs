@@ -2,11 +2,13 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tokio::sync::Mutex;
 
 use crate::azure::Inventory;
 use crate::host::{Host, Process};
@@ -22,6 +24,8 @@ pub struct Simulator {
     /// Calls ARM as another Azure user, `admin`.
     pub arm: Client,
     pub ca_file: PathBuf,
+    /// The request log as far as it has been read. Tests poll it, and it grows long.
+    requests: Arc<Mutex<Vec<Request>>>,
 }
 
 /// A VM that was created and still exists, with what ARM never gives back.
@@ -52,7 +56,7 @@ impl Vm {
 pub struct Request {
     pub n: u64,
     pub time: jiff::Timestamp,
-    pub principal: Option<String>,
+    pub principal: String,
     pub method: String,
     pub path: String,
     pub status: u16,
@@ -65,6 +69,7 @@ impl Simulator {
         Ok(Self {
             arm: Client::new(url, &ca, token)?,
             ca_file: ca_file.to_owned(),
+            requests: Arc::default(),
         })
     }
 
@@ -101,7 +106,12 @@ impl Simulator {
     }
 
     pub async fn requests(&self) -> Result<Vec<Request>> {
-        self.read("/_sim/requests").await
+        let mut known = self.requests.lock().await;
+        let newer: Vec<Request> = self
+            .read(&format!("/_sim/requests?since={}", known.len()))
+            .await?;
+        known.extend(newer);
+        Ok(known.clone())
     }
 
     pub async fn vms(&self) -> Result<Vec<Vm>> {

@@ -235,8 +235,8 @@ impl Cluster {
     pub async fn requests(&self) -> Result<Vec<Request>> {
         let mut requests = self.sandbox.azure.requests().await?;
         requests.retain(|request| {
-            let group = request.path.split(['/', '?']).nth(4).unwrap_or_default();
-            group.eq_ignore_ascii_case(&self.name) && request.principal.as_deref() != Some("admin")
+            let group = request.path.split('/').nth(4).unwrap_or_default();
+            group.eq_ignore_ascii_case(&self.name) && request.principal != "admin"
         });
         Ok(requests)
     }

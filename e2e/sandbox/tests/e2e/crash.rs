@@ -1,5 +1,3 @@
-use std::time::Duration;
-
 use anyhow::{Result, ensure};
 use nix::sys::signal::Signal;
 use sandbox::client::{Cluster, Kind, Manager, eventually};
@@ -8,14 +6,14 @@ use sandbox::suite::expect;
 pub async fn killed(cluster: Cluster) -> Result<()> {
     let manager = cluster.sandbox.manager().await;
     cluster.apply(cluster.generate(1, 1).await?).await?;
-    for resource in ["/virtualnetworks/", "/loadbalancers/", "/virtualmachines/"] {
+    for resource in ["virtualNetworks", "loadBalancers", "virtualMachines"] {
         kill_after(&cluster, &manager, "PUT", resource).await?;
     }
     expect::default_cluster(&cluster, 2).await?;
 
     // Scaling down deletes a machine's resources one by one; the cluster's go with its group.
     cluster.scale_workers(0).await?;
-    kill_after(&cluster, &manager, "DELETE", "/virtualmachines/").await?;
+    kill_after(&cluster, &manager, "DELETE", "virtualMachines").await?;
     expect::default_cluster(&cluster, 1).await?;
 
     cluster.start_deleting().await?;
@@ -24,35 +22,28 @@ pub async fn killed(cluster: Cluster) -> Result<()> {
         !cluster.list(Kind::AZURE_CLUSTER).await?.is_empty(),
         "the kill came after the deletion"
     );
-    kill_after(&cluster, &manager, "DELETE", "/resourcegroups/killed?").await?;
+    kill_after(&cluster, &manager, "DELETE", "resourceGroups").await?;
     cluster.delete().await
 }
 
-/// Kills the manager as soon as it has sent such a request, so while Azure is still working on it.
+/// Kills the manager once it has sent such a request, which leaves it an operation to follow.
 async fn kill_after(
     cluster: &Cluster,
     manager: &Manager<'_>,
     method: &str,
-    part: &str,
+    kind: &str,
 ) -> Result<()> {
-    let seen = || async {
-        let requests = cluster.requests().await?;
-        let found = requests.iter().any(|request| {
-            request.method == method && format!("{}?", request.path.to_lowercase()).contains(part)
-        });
-        ensure!(found, "it has not");
-        Ok(())
-    };
-    // The plain wait has the deadline; this one looks often enough to catch a short operation.
-    let keenly = async {
-        while seen().await.is_err() {
-            tokio::time::sleep(Duration::from_millis(50)).await;
-        }
-    };
-    let what = format!("the provider sends {method} {part}");
-    tokio::select! {
-        result = eventually(&what, seen) => result?,
-        () = keenly => {}
-    }
+    eventually(
+        &format!("the provider sends a {method} for {kind}"),
+        || async {
+            let sent = cluster.requests().await?.iter().any(|request| {
+                let target = request.path.rsplit('/').nth(1).unwrap_or_default();
+                request.method == method && target.eq_ignore_ascii_case(kind)
+            });
+            ensure!(sent, "it has not");
+            Ok(())
+        },
+    )
+    .await?;
     manager.restart(Signal::SIGKILL).await
 }
