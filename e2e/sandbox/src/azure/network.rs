@@ -90,12 +90,17 @@ pub fn way_out(inventory: &Inventory, machine: Machine<'_>) -> Result<IpAddr> {
             .flat_map(|rule| items(rule.property("frontendIPConfigurations")))
             .filter_map(|reference| inventory.follow(reference))
             .map(|frontend| frontend.property("publicIPAddress"));
-        [machine.ip_config.property("publicIPAddress")].into_iter().chain(by_outbound_rule).find_map(public).with_context(|| {
-            format!(
-                "subnet {} has no NAT gateway, and NIC {} has neither a public IP nor a pool with an outbound rule",
-                machine.subnet, machine.nic
-            )
-        })?
+        let own = machine.ip_config.property("publicIPAddress");
+        std::iter::once(own)
+            .chain(by_outbound_rule)
+            .find_map(public)
+            .with_context(|| {
+                format!(
+                    "subnet {} has no NAT gateway, and NIC {} has neither a public IP \
+                 nor a pool with an outbound rule",
+                    machine.subnet, machine.nic
+                )
+            })?
     };
     lets_out(inventory, machine, STRANGER, 443)?;
     Ok(address)
@@ -119,31 +124,17 @@ pub fn reach_from_machine(
             )
         })?;
     if let Some(frontend) = private_frontend(inventory, machine.vnet, address) {
-        lets_out(
+        lets_out(inventory, machine, Party::private(address), endpoint.port)?;
+        return balance(
             inventory,
-            machine,
-            Party {
-                address,
-                tag: Tag::VirtualNetwork,
-            },
+            Party::private(machine.address),
+            frontend,
             endpoint.port,
-        )?;
-        return balance(inventory, Party::of(machine), frontend, endpoint.port);
+        );
     }
     let frontend = public_frontend(inventory, address)?;
-    let source = Party {
-        address: way_out(inventory, machine)?,
-        tag: Tag::Internet,
-    };
-    lets_out(
-        inventory,
-        machine,
-        Party {
-            address,
-            tag: Tag::Internet,
-        },
-        endpoint.port,
-    )?;
+    let source = Party::public(way_out(inventory, machine)?);
+    lets_out(inventory, machine, Party::public(address), endpoint.port)?;
     balance(inventory, source, frontend, endpoint.port)
 }
 
@@ -156,18 +147,12 @@ pub fn reach_from_management(inventory: &Inventory, endpoint: &Endpoint) -> Resu
         Some((address, private_frontend(inventory, vnet, address)?))
     });
     if let Some((address, frontend)) = private {
-        return balance(
-            inventory,
-            Party {
-                address,
-                tag: Tag::VirtualNetwork,
-            },
-            frontend,
-            endpoint.port,
-        );
+        return balance(inventory, Party::private(address), frontend, endpoint.port);
     }
     let address = resolve_publicly(inventory, host).with_context(|| {
-        format!("{host} is the name of no public IP, and no linked private zone leads it to a load balancer")
+        format!(
+            "{host} is the name of no public IP, and no private zone leads it to a load balancer"
+        )
     })?;
     balance(
         inventory,

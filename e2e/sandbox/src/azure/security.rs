@@ -48,7 +48,7 @@ pub fn admits(inventory: &Inventory, machine: Machine<'_>, source: Party, port: 
     let flow = Flow {
         direction: Direction::Inbound,
         source,
-        destination: Party::of(machine),
+        destination: Party::private(machine.address),
         port,
     };
     groups(inventory, machine).try_for_each(|group| flow.passes(group))
@@ -62,7 +62,7 @@ pub fn lets_out(
 ) -> Result<()> {
     let flow = Flow {
         direction: Direction::Outbound,
-        source: Party::of(machine),
+        source: Party::private(machine.address),
         destination,
         port,
     };
@@ -79,10 +79,17 @@ fn groups<'a>(
 }
 
 impl Party {
-    pub fn of(machine: Machine<'_>) -> Self {
+    pub fn private(address: IpAddr) -> Self {
         Self {
-            address: machine.address,
+            address,
             tag: Tag::VirtualNetwork,
+        }
+    }
+
+    pub fn public(address: IpAddr) -> Self {
+        Self {
+            address,
+            tag: Tag::Internet,
         }
     }
 

@@ -62,6 +62,7 @@ impl Node<'_> {
 
 /// A patch of a Node's status, for a VM that is running or has fallen silent.
 pub fn health(running: bool, now: jiff::Timestamp) -> Value {
+    let now = format!("{now:.0}");
     let conditions = [
         ("Ready", "True"),
         ("MemoryPressure", "False"),
@@ -69,8 +70,12 @@ pub fn health(running: bool, now: jiff::Timestamp) -> Value {
         ("PIDPressure", "False"),
     ];
     let conditions = conditions.map(|(kind, healthy)| {
-        let (status, reason) = if running { (healthy, "KubeletReady") } else { ("Unknown", "NodeStatusUnknown") };
-        json!({ "type": kind, "status": status, "reason": reason, "lastTransitionTime": format!("{now:.0}") })
+        let (status, reason) = if running {
+            (healthy, "KubeletReady")
+        } else {
+            ("Unknown", "NodeStatusUnknown")
+        };
+        json!({ "type": kind, "status": status, "reason": reason, "lastTransitionTime": now })
     });
     json!({ "status": { "conditions": conditions } })
 }

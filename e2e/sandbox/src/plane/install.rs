@@ -16,23 +16,36 @@ pub async fn install(host: &Host, admin: &Client, kubeconfig: &Path) -> Result<P
     pretend_cert_manager(admin).await?;
     let dir = host.dir.state("clusterctl")?;
     let config = dir.join("clusterctl.yaml");
-    let upstream = |provider: &str, file: &str| {
-        host.tools.cluster_api.join(format!(
-            "repository/{provider}/{}/{file}",
-            host.tools.cluster_api_version
-        ))
-    };
+    let (repository, version) = (
+        host.tools.cluster_api.join("repository"),
+        &host.tools.cluster_api_version,
+    );
+    let upstream =
+        |provider, part| repository.join(format!("{provider}/{version}/{part}-components.yaml"));
+    let providers = [
+        (
+            "cluster-api",
+            "CoreProvider",
+            upstream("cluster-api", "core"),
+        ),
+        (
+            "kubeadm",
+            "BootstrapProvider",
+            upstream("bootstrap-kubeadm", "bootstrap"),
+        ),
+        (
+            "kubeadm",
+            "ControlPlaneProvider",
+            upstream("control-plane-kubeadm", "control-plane"),
+        ),
+        (
+            "azure",
+            "InfrastructureProvider",
+            release(host, &dir).await?,
+        ),
+    ];
     let settings = json!({
-        "providers": [
-            { "name": "cluster-api", "type": "CoreProvider", "url": upstream("cluster-api", "core-components.yaml") },
-            { "name": "kubeadm", "type": "BootstrapProvider", "url": upstream("bootstrap-kubeadm", "bootstrap-components.yaml") },
-            {
-                "name": "kubeadm",
-                "type": "ControlPlaneProvider",
-                "url": upstream("control-plane-kubeadm", "control-plane-components.yaml"),
-            },
-            { "name": "azure", "type": "InfrastructureProvider", "url": release(host, &dir).await? },
-        ],
+        "providers": providers.map(|(name, kind, url)| json!({ "name": name, "type": kind, "url": url })),
         "CLUSTER_TOPOLOGY": "true",
         "EXP_KUBEADM_BOOTSTRAP_FORMAT_IGNITION": "true",
     });

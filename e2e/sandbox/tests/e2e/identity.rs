@@ -12,7 +12,14 @@ pub async fn client_secret(cluster: Cluster) -> Result<()> {
     let identity = manifest.spec("AzureClusterIdentity")?;
     identity["type"] = json!("ServicePrincipal");
     identity["clientSecret"] = json!({ "name": "principal", "namespace": cluster.name });
-    let holding = |secret: &str| json!({ "apiVersion": "v1", "kind": "Secret", "metadata": { "name": "principal" }, "stringData": { "clientSecret": secret } });
+    let holding = |secret: &str| {
+        json!({
+            "apiVersion": "v1",
+            "kind": "Secret",
+            "metadata": { "name": "principal" },
+            "stringData": { "clientSecret": secret },
+        })
+    };
     cluster.apply(holding(WRONG_SECRET)).await?;
     cluster.apply(manifest).await?;
 
