@@ -32,7 +32,7 @@ pub struct Manager {
     environment: BTreeMap<String, String>,
     webhook: Port,
     health: Port,
-    metrics: Port,
+    _metrics: Port,
 }
 
 pub struct Running(Manager, Process);
@@ -125,7 +125,7 @@ impl Manager {
             environment,
             webhook,
             health,
-            metrics,
+            _metrics: metrics,
         })
     }
 
@@ -162,11 +162,7 @@ impl Manager {
         let mut process = self.spawn(host)?;
         let url = format!("http://127.0.0.1:{}/readyz", self.health);
         process.ready(|| answers(url.clone())).await?;
-        tracing::info!(
-            "{} is ready, with diagnostics at 127.0.0.1:{}",
-            self.name,
-            self.metrics
-        );
+        tracing::info!("{} is ready", self.name);
         Ok(Running(self, process))
     }
 
