@@ -16,6 +16,7 @@ mod journal;
 mod json;
 mod kinds;
 mod regions;
+pub mod replay;
 pub mod serve;
 mod shape;
 mod store;

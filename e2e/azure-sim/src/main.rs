@@ -1,9 +1,11 @@
 //! The `azure-sim` command.
 
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use azure_sim::Config;
+use azure_sim::replay::{Recording, Report};
 use clap::Parser;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -26,6 +28,11 @@ enum Command {
         #[arg(long, default_value_t = 0)]
         seed: u64,
     },
+    /// Replays recordings of real Azure. Exits 1 on a mismatch, and 2 if a file cannot be read.
+    Replay {
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+    },
 }
 
 fn time_scale(text: &str) -> Result<f64, &'static str> {
@@ -38,6 +45,7 @@ fn time_scale(text: &str) -> Result<f64, &'static str> {
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
+        Command::Replay { files } => replay(&files),
         Command::Serve {
             dir,
             time_scale,
@@ -57,6 +65,19 @@ fn main() -> ExitCode {
     outcome.unwrap_or_else(|error| {
         eprintln!("azure-sim: {error:#}");
         ExitCode::from(2)
+    })
+}
+
+fn replay(files: &[PathBuf]) -> anyhow::Result<ExitCode> {
+    let mut report = Report::default();
+    for file in files {
+        report.replay(&Recording::read(file)?);
+    }
+    writeln!(std::io::stdout(), "{report}")?;
+    Ok(if report.matched() == report.replayed() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
     })
 }
 

@@ -31,7 +31,13 @@ pub fn get(world: &World, call: &Call, id: &Id) -> Result<Reply> {
         .store
         .get(id)
         .ok_or_else(|| resources::not_found(id))?;
-    Ok(tagged(200, show(world, record, &View::of(call))))
+    let view = View::of(call);
+    let body = show(world, record, &view);
+    Ok(if view.expand.is_empty() {
+        tagged(200, body)
+    } else {
+        Reply::json(200, body)
+    })
 }
 
 pub fn list(

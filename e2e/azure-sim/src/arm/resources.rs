@@ -123,7 +123,14 @@ pub fn not_found(id: &Id) -> Error {
         );
         Error::gateway(404, "ResourceNotFound", message)
     } else {
-        Error::new(404, "NotFound", format!("Resource {id} not found."))
+        let mut error = Error::new(404, "NotFound", format!("Resource {id} not found."));
+        if id.is_under("virtualMachines") {
+            return error.target("extensionName");
+        }
+        if kinds::by_type(&id.type_key()).is_none() {
+            error.body.set("details", serde_json::json!([]));
+        }
+        error
     }
 }
 

@@ -13,6 +13,14 @@ use crate::world::World;
 
 const SIZE: &str = "properties.diskSizeGB";
 
+const DEFAULTED: [&str; 5] = [
+    "properties.diskIOPSReadWrite",
+    "properties.diskMBpsReadWrite",
+    "properties.encryption",
+    "properties.networkAccessPolicy",
+    "properties.publicNetworkAccess",
+];
+
 const SHAPE: &str = "tier ro } = {\"name\":\"Standard_LRS\"}
 managedBy ro  managedByExtended ro  zones [ str ]  extendedLocation { name! str  type! EdgeZone }
 properties! {
@@ -122,6 +130,15 @@ fn admit(world: &mut World, write: &mut Write) -> Result {
     ] {
         write.body.inherit(path, old);
     }
+    let sent = write.call.json()?;
+    let unsent: Value = DEFAULTED
+        .into_iter()
+        .filter(|path| !sent.has(path))
+        .collect();
+    write.hidden.set("unsent", unsent);
+    if write.call.method == http::Method::PATCH && write.body.at("sku.name") == old.at("sku.name") {
+        write.body.inherit("sku.tier", old);
+    }
     Ok(())
 }
 
@@ -169,6 +186,9 @@ fn present(world: &World, record: &Record, view: &View, body: &mut Value) {
     if view.answering_write {
         // The first answer has little more than was sent.
         for path in ["zones", "properties.timeCreated", "properties.uniqueId"] {
+            body.unset(path);
+        }
+        for path in record.hidden.strings("unsent") {
             body.unset(path);
         }
         return;

@@ -11,12 +11,14 @@ use crate::error::{Error, Result};
 use crate::id::Id;
 use crate::json::Json;
 use crate::kinds::network::{self, interface};
-use crate::kinds::{Etag, Kind, Pace, Paces, Subject, View, Write, identity, is_plain_name};
+use crate::kinds::{Etag, Haste, Kind, Pace, Paces, Subject, View, Write, identity, is_plain_name};
 use crate::shape::linked_id;
 use crate::store::{Link, Record};
 use crate::world::World;
 
 pub const SIZE: &str = "properties.hardwareProfile.vmSize";
+const STATE: &str = "properties.provisioningState";
+const USER_DATA: &str = "properties.userData";
 const INTERFACES: &str = "properties.networkProfile.networkInterfaces";
 
 pub static KIND: Kind = Kind {
@@ -96,6 +98,11 @@ fn admit(world: &mut World, write: &mut Write) -> Result {
     os_profile::admit(write)?;
     identity::admit(world, write)?;
     admit_priority(&mut write.body)?;
+    // A plain GET does not show user data, so only an empty one clears it.
+    write.body.inherit(USER_DATA, write.before());
+    if write.body.text(USER_DATA).is_empty() {
+        write.body.unset(USER_DATA);
+    }
     write.assign_once("properties.vmId", world.guid());
     write.assign_once("properties.timeCreated", world.date(world.now));
 
@@ -117,7 +124,16 @@ fn admit(world: &mut World, write: &mut Write) -> Result {
     if !write.hidden.flag("booted") {
         write.hidden.set("power", "starting");
     }
+    if write.before().text(STATE) == "Succeeded" && is_unchanged(write) {
+        write.haste = Haste::Unannounced;
+    }
     Ok(())
+}
+
+fn is_unchanged(write: &Write) -> bool {
+    let mut before = write.before().at("properties").clone();
+    before.unset("provisioningState");
+    before == *write.body.at("properties") && !write.changes("tags") && !write.changes("identity")
 }
 
 fn check_placement(world: &World, write: &Write) -> Result {
@@ -326,7 +342,11 @@ fn present(world: &World, record: &Record, view: &View, body: &mut Value) {
         body.unset("etag");
     }
     if !view.expands("userData") {
-        body.unset("properties.userData");
+        body.unset(USER_DATA);
+    }
+    if view.answering_write && record.operation.is_none() {
+        // A write that changes nothing names no operation, and still says that one is running.
+        body.set(STATE, "Updating");
     }
     storage::present(record, body);
     if view.expands("instanceView") {

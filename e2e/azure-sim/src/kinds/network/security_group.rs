@@ -135,7 +135,8 @@ fn is_port_range(text: &str) -> bool {
 }
 
 fn is_address(text: &str) -> bool {
-    text.parse::<IpNet>().is_ok() || text.parse::<IpAddr>().is_ok()
+    // Azure reads a bare number as an IPv4 address too.
+    text.parse::<IpNet>().is_ok() || text.parse::<IpAddr>().is_ok() || text.parse::<u32>().is_ok()
 }
 
 pub fn is_service_tag(text: &str) -> bool {

@@ -1,0 +1,103 @@
+//! The differences that are not the simulator's fault: where Azure itself varies from one call,
+//! year or subscription to the next. Each use is counted and reported under its reason.
+
+use serde_json::Value;
+
+use super::compare::{Answer, Difference};
+use super::{Exchange, Scenario, unsimulated};
+use crate::id::Id;
+use crate::json::Json;
+
+/// Properties that Azure began to return at some date, whatever the API version in the URL says.
+const YOUNG: &[(&str, &str)] = &[("privateEndpointVNetPolicies", "2024-11")];
+
+pub struct Occasion<'a> {
+    pub scenario: &'a Scenario,
+    pub earlier: &'a [&'a Exchange],
+    pub exchange: &'a Exchange,
+    pub answer: &'a Answer,
+}
+
+/// Why a difference is no mismatch, if it is none.
+pub fn reason(difference: &Difference, occasion: &Occasion) -> Option<&'static str> {
+    let Occasion {
+        scenario,
+        earlier,
+        exchange,
+        answer,
+    } = occasion;
+    let (place, path) = (difference.place.as_str(), exchange.path());
+    let member = place.rsplit('.').next().unwrap_or_default();
+
+    let deleted = |other: &&Exchange| {
+        other.method == "DELETE" && other.status < 300 && other.path().contains(&path)
+    };
+    let other_404 = exchange.status == 404
+        && answer.status == 404
+        && exchange.code() != answer.body.text("error.code");
+    if other_404 && earlier.iter().any(deleted) {
+        return Some("after a deletion, which 404 comes depends on how far the news has spread");
+    }
+
+    let polled = exchange.headers.contains_key("azure-asyncoperation")
+        && answer.headers.contains_key("azure-asyncoperation");
+    let odd = matches!(
+        (exchange.method.as_str(), exchange.status, answer.status),
+        ("PUT", 201, 200) | ("DELETE", 200, 202)
+    );
+    let repeated = earlier
+        .iter()
+        .any(|other| other.method == "PUT" && other.status == 201 && other.path() == path);
+    if place == "status" && polled && odd && repeated {
+        return Some("Network at times answers an update with 201, or a running delete with 200");
+    }
+
+    let pace = member == "provisioningState" || place == "header retry-after";
+    let pooled = answer.body.items("properties.backendAddressPools").len()
+        + usize::from(!path.is_root())
+        > 0;
+    if pace && pooled && polled && exchange.method == "PUT" && path.is_under("loadBalancers") {
+        return Some("a load balancer's write may or may not be over when it is answered");
+    }
+
+    if member == "allowPort25Out" && difference.azure == Some(false.into()) {
+        return Some("whether mail may be sent depends on the kind of subscription");
+    }
+
+    match (&difference.azure, &difference.simulator) {
+        (None, Some(_)) => {
+            let (_, since) = YOUNG.iter().find(|(name, _)| *name == member)?;
+            let older = scenario
+                .recorded
+                .as_deref()
+                .is_none_or(|date| date < *since);
+            older.then_some("the recording is older than the property")
+        }
+        (Some(tags), None) if member == "tags" || place.ends_with(&format!(".tags.{member}")) => {
+            let names = tags.as_object().map_or(vec![member], |tags| {
+                tags.keys().map(String::as_str).collect()
+            });
+            let sent = |name: &&str| {
+                let sends = |other: &Exchange| {
+                    ["tags", "properties.tags"]
+                        .iter()
+                        .any(|path| other.request.at(path).get(name).is_some())
+                };
+                scenario.exchanges.iter().any(sends)
+            };
+            (!names.is_empty() && !names.iter().any(sent))
+                .then_some("a policy of the recorded subscription added a tag")
+        }
+        (Some(value), None) if is_foreign(value) => {
+            Some("it shows a resource of a type that is not simulated")
+        }
+        _ => None,
+    }
+}
+
+fn is_foreign(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => !items.is_empty() && items.iter().all(is_foreign),
+        _ => Id::parse(value.text("id")).is_some_and(|id| unsimulated(&id).is_some()),
+    }
+}

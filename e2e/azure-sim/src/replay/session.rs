@@ -1,0 +1,297 @@
+//! Sends one scenario to a new simulator.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use bytes::Bytes;
+use serde_json::{Value, json};
+
+use super::allowances::{self, Occasion};
+use super::compare::{Answer, Differences};
+use super::{Exchange, Findings, Scenario, unsimulated};
+use crate::json::Json;
+use crate::wire::Call;
+use crate::{Chance, Config, Contention, Simulator, Switches, TENANT, arm};
+
+const POLLING_HEADERS: [&str; 2] = ["azure-asyncoperation", "location"];
+const PRINCIPAL: &str = "properties.principalId";
+
+struct Session {
+    simulator: Simulator,
+    /// The simulator's counterparts of recorded polling URLs, ETags and principals.
+    counterparts: BTreeMap<String, String>,
+}
+
+pub fn replay(scenario: &Scenario) -> Findings {
+    let mut session = Session::new(scenario);
+    let mut findings = Findings::default();
+    // Only some recorders keep this header, and then on every running operation.
+    let with_retry_after = scenario.name.starts_with("Test_")
+        || scenario
+            .exchanges
+            .iter()
+            .any(|exchange| exchange.headers.contains_key("retry-after"));
+    let order = in_order_of_arrival(&scenario.exchanges);
+    for (index, exchange) in order.iter().enumerate() {
+        let poll = operation_of(&exchange.url);
+        let url = match &poll {
+            // If there is none, the write was left out, or is a mismatch already.
+            Some(operation) => session.counterparts.get(operation).cloned(),
+            None => match unsimulated(&exchange.path()) {
+                Some(kind) => {
+                    findings.left_out.insert(kind);
+                    None
+                }
+                None => Some(exchange.url.clone()),
+            },
+        };
+        let Some(url) = url else { continue };
+        let running = meets_running_work(exchange, poll.is_some());
+        if !running {
+            session.simulator.settle();
+        }
+        let answer = session.send(exchange, &url);
+        if poll.is_some()
+            && running
+            && answer.status != 202
+            && answer.body.text("status") != "InProgress"
+        {
+            // A request in between has let this operation finish; its end is still compared.
+            continue;
+        }
+
+        let mut differences = Differences::default();
+        differences.outcome(exchange, &answer);
+        if poll.is_none() {
+            differences.headers(exchange, &answer, with_retry_after);
+        }
+        let earlier = order.get(..index).unwrap_or_default();
+        let occasion = Occasion {
+            scenario,
+            earlier,
+            exchange,
+            answer: &answer,
+        };
+        let mut reasons = BTreeSet::new();
+        for difference in differences.0 {
+            match allowances::reason(&difference, &occasion) {
+                Some(reason) => drop(reasons.insert(reason)),
+                None => {
+                    let label = format!(
+                        "#{} {} {:.40}",
+                        exchange.n,
+                        exchange.method,
+                        exchange.path().name()
+                    );
+                    findings.mismatches.push((label, difference));
+                }
+            }
+        }
+        reasons
+            .into_iter()
+            .for_each(|reason| *findings.allowed.entry(reason).or_default() += 1);
+        findings.compared += 1;
+        session.learn(exchange, &answer);
+    }
+    findings
+}
+
+/// What identifies a polling URL, whose other parameters recorders reorder.
+fn operation_of(url: &str) -> Option<String> {
+    let (path, query) = url.split_once('?')?;
+    let mut parts = path.rsplit('/');
+    let (name, collection) = (parts.next()?, parts.next()?.to_ascii_lowercase());
+    let monitor = query.contains("monitor=true");
+    collection
+        .contains("operation")
+        .then(|| format!("{collection}/{name}/{monitor}"))
+}
+
+fn contention(exchange: &Exchange) -> Option<Contention> {
+    match (exchange.code(), exchange.detail()) {
+        ("AnotherOperationInProgress", _) => Some(Contention::Conflict),
+        (_, "RetryableErrorDueToAnotherOperation") => Some(Contention::Retry),
+        _ => None,
+    }
+}
+
+/// Concurrent requests are recorded as they finish, so the loser of a race can precede the write
+/// that it lost to. That write is put first again.
+fn in_order_of_arrival(exchanges: &[Exchange]) -> Vec<&Exchange> {
+    let mut order: Vec<&Exchange> = exchanges.iter().collect();
+    for (index, loser) in exchanges
+        .iter()
+        .enumerate()
+        .filter(|(_, exchange)| contention(exchange).is_some())
+    {
+        let rival = |other: &&Exchange| {
+            !other.is_read()
+                && other.status < 300
+                && other.path().root() == loser.path().root()
+                && other.path() != loser.path()
+        };
+        let preceded = index
+            .checked_sub(1)
+            .and_then(|before| order.get(before))
+            .is_some_and(rival);
+        let winner = order
+            .iter()
+            .enumerate()
+            .skip(index)
+            .take(4)
+            .find(|(_, other)| rival(other))
+            .map(|(at, _)| at);
+        if let Some(span) = winner
+            .filter(|_| !preceded)
+            .and_then(|winner| order.get_mut(index..=winner))
+        {
+            span.rotate_right(1);
+        }
+    }
+    order
+}
+
+/// Whether the recorded answer shows that earlier work had not finished.
+fn meets_running_work(exchange: &Exchange, is_poll: bool) -> bool {
+    let unfinished = |path| {
+        !matches!(
+            exchange.response.text(path),
+            "" | "Succeeded" | "Failed" | "Canceled"
+        )
+    };
+    if is_poll {
+        return exchange.status == 202 || unfinished("status");
+    }
+    let passing = [
+        "Retryable",
+        "AnotherOperation",
+        "NotProvisioned",
+        "InUse",
+        "CannotBeDeleted",
+        "CannotDelete",
+        "PrincipalNotFound",
+    ];
+    passing.iter().any(|word| exchange.code().contains(word))
+        || (exchange.is_read() && unfinished("properties.provisioningState"))
+}
+
+impl Session {
+    fn new(scenario: &Scenario) -> Self {
+        // Undated recordings are taken to be from before Basic SKUs were retired.
+        let date = scenario
+            .recorded
+            .as_deref()
+            .and_then(|date| format!("{date:.10}T00:00:00Z").parse().ok());
+        let simulator = Simulator::new(Config {
+            epoch: date.unwrap_or(jiff::Timestamp::constant(1_735_689_600, 0)),
+            manual_clock: true,
+            switches: Switches {
+                nic_reservation: Chance::Never,
+                throttling: false,
+                ..Switches::default()
+            },
+            ..Config::default()
+        });
+        let mut seen = BTreeSet::new();
+        for exchange in &scenario.exchanges {
+            let (path, group) = (exchange.path(), exchange.path().group());
+            simulator.add_subscription(path.subscription(), TENANT);
+            let in_group = group.collection().eq_ignore_ascii_case("resourceGroups");
+            let creates = path == group && exchange.method == "PUT" && exchange.status != 200;
+            let absent = exchange.code() == "ResourceGroupNotFound"
+                || (path == group && exchange.status == 404);
+            if in_group && seen.insert(group.key().to_owned()) && !creates && !absent {
+                // The group was there before; the first answer that shows it tells how.
+                let shown = scenario
+                    .exchanges
+                    .iter()
+                    .find(|other| other.path() == group && other.response.has("location"));
+                let body = shown.map_or(json!({ "location": "westus" }), |shown| {
+                    shown.response.clone()
+                });
+                simulator.admin("PUT", group.as_str(), body);
+            }
+        }
+        Self {
+            simulator,
+            counterparts: BTreeMap::new(),
+        }
+    }
+
+    fn counterpart<'a>(&'a self, recorded: &'a str) -> &'a str {
+        self.counterparts
+            .get(recorded)
+            .map_or(recorded, String::as_str)
+    }
+
+    fn send(&self, exchange: &Exchange, url: &str) -> Answer {
+        let mut world = self.simulator.world();
+        world.switches.contention = contention(exchange);
+        let mut request = exchange.request.clone();
+        if let Some(principal) = exchange.request.at(PRINCIPAL).as_str() {
+            request.set(PRINCIPAL, self.counterpart(principal));
+            if exchange.status < 300 && !self.counterparts.contains_key(principal) {
+                // A user or application of the recorded tenant.
+                world.directory.add_object(principal, Duration::ZERO);
+            } else if exchange.status < 300 {
+                // The recorded caller has waited for its new principal to become known.
+                world.clock.skip(Duration::from_secs(15));
+                world.catch_up();
+            }
+        }
+        // The recorders' stand-in for a password would be too plain for Azure.
+        let body = if request.is_null() {
+            String::new()
+        } else {
+            request.to_string().replace("{SECRET}", "Recorded-1234")
+        };
+        let target = url.strip_prefix(&world.base_url).unwrap_or(url);
+        let mut call = Call::new(
+            exchange.method.parse().unwrap_or_default(),
+            target,
+            Bytes::from(body),
+        );
+        let token = format!("Bearer {}", world.directory.admin_token());
+        let recorded = exchange
+            .request_headers
+            .iter()
+            .map(|(name, value)| (name.as_str(), self.counterpart(value)));
+        for (name, value) in recorded.chain([
+            ("authorization", token.as_str()),
+            ("content-type", "application/json"),
+        ]) {
+            if let (Ok(name), Ok(value)) = (name.parse::<http::HeaderName>(), value.parse()) {
+                call.headers.insert(name, value);
+            }
+        }
+        let reply = arm::serve(&mut world, call);
+        let headers = reply
+            .headers
+            .iter()
+            .map(|(name, value)| (name.to_string(), value.clone()))
+            .collect();
+        Answer {
+            status: reply.status,
+            headers,
+            body: reply.into_json(),
+        }
+    }
+
+    fn learn(&mut self, exchange: &Exchange, answer: &Answer) {
+        for name in POLLING_HEADERS {
+            let Some(operation) = exchange.headers.get(name).and_then(|url| operation_of(url))
+            else {
+                continue;
+            };
+            self.counterparts
+                .extend(answer.headers.get(name).map(|url| (operation, url.clone())));
+        }
+        for path in ["etag", PRINCIPAL, "identity.principalId"] {
+            if let (Value::String(theirs), Value::String(ours)) =
+                (exchange.response.at(path), answer.body.at(path))
+            {
+                self.counterparts.insert(theirs.clone(), ours.clone());
+            }
+        }
+    }
+}
