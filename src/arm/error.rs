@@ -39,6 +39,9 @@ const ABSENT: &[&str] = &[
     "RoleAssignmentNotFound",
 ];
 
+/// How Compute may say, under a general code, that a scale set no longer has an instance.
+const INSTANCE_GONE: &str = "is not an active Virtual Machine Scale Set VM instanceId";
+
 /// Codes that clear by themselves whatever status carries them.
 const PASSING: &[&str] = &[
     "AnotherOperationInProgress",
@@ -73,6 +76,7 @@ impl Error {
         let (code, message) = describe(body.get("error").unwrap_or(&body));
         let class = match (status, code.as_str()) {
             (404, code) if ABSENT.contains(&code) => Class::Absent,
+            (400 | 404, _) if message.contains(INSTANCE_GONE) => Class::Absent,
             // Network's 429 `RetryableError` is a busy resource, not a rate limit.
             (_, code) if PASSING.contains(&code) => Class::Passing,
             (429, _) => Class::Throttled,
@@ -189,6 +193,11 @@ mod tests {
     #[rstest]
     #[case::missing_group(404, r#"{"error":{"code":"ResourceGroupNotFound"}}"#, Class::Absent)]
     #[case::bare_error(404, r#"{"code":"NotFound","details":null}"#, Class::Absent)]
+    #[case::vanished_instance(
+        400,
+        r#"{"error":{"code":"InvalidParameter","message":"The provided instanceId 3 is not an active Virtual Machine Scale Set VM instanceId."}}"#,
+        Class::Absent
+    )]
     #[case::html_is_no_proof(404, "<html>Not Found</html>", Class::Passing)]
     #[case::another_404_is_no_proof(
         404,

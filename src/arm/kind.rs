@@ -103,5 +103,8 @@ kinds! {
     DISK = Kind::top("Microsoft.Compute/disks", "disk", "2024-03-02", 1).untagged().without_etag();
     VM = Kind::top("Microsoft.Compute/virtualMachines", "virtual machine", COMPUTE, 6);
     EXTENSION = Kind::child("Microsoft.Compute/virtualMachines/extensions", "extension", COMPUTE, 6);
+    SCALE_SET = Kind::top("Microsoft.Compute/virtualMachineScaleSets", "scale set", COMPUTE, 6);
+    /// Of a scale set in Uniform mode. In Flexible mode instances are ordinary VMs.
+    INSTANCE = Kind::child("Microsoft.Compute/virtualMachineScaleSets/virtualMachines", "instance", COMPUTE, 6);
     ROLE_ASSIGNMENT = Kind::top("Microsoft.Authorization/roleAssignments", "role assignment", "2022-04-01", 0).untagged().without_etag();
 }

@@ -39,6 +39,7 @@ const TOPICS: &[(&Kind, &str)] = &[
     (&kind::DISK, "DisksReady"),
     (&kind::VM, "VMRunning"),
     (&kind::EXTENSION, "BootstrapSucceeded"),
+    (&kind::SCALE_SET, "ScaleSetRunning"),
     (&kind::ROLE_ASSIGNMENT, "RoleAssignmentReady"),
 ];
 
@@ -117,6 +118,9 @@ impl<'a> Conditions<'a> {
             if let Some(topic) = topic(id).filter(|_| intent.writes()) {
                 topics.entry(topic).or_default().extend(problem);
             }
+        }
+        for (topic, problem) in &report.aspects {
+            topics.entry(*topic).or_default().extend(problem);
         }
         let overall = summary(report.all_problems());
         if overall.is_none() {

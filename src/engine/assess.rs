@@ -108,7 +108,7 @@ pub(super) fn assess(resource: &Resource, seen: &Observed) -> Assessment {
                 Precondition::None
             };
             let claim = Claim {
-                entries: merge::entries(&resource.enforced),
+                entries: resource.wanted_entries(),
                 ..Claim::default()
             };
             (
@@ -179,11 +179,16 @@ fn maintain(resource: &Resource, live: &Value, claim: Option<Claim>) -> Assessme
     let id = &resource.id;
     let mut claim = claim.unwrap_or_else(|| Claim {
         entries: resource.inherited.clone(),
+        found: resource.found.clone(),
         ..Claim::default()
     });
-    let merged = merge::merge(&claim.entries, &resource.enforced, live);
+    let revision = resource.revision.as_ref();
+    let base = revision.map_or(live, |revision| &revision.body);
+    let mut merged = merge::merge(&claim.entries, &resource.enforced, base);
+    let revised = revision.map_or(&[][..], |revision| &revision.fields);
+    merged.fields.extend_from_slice(revised);
     let (fields, phase) = (merged.differences(), Phase::of(live));
-    let wanted = merge::entries(&resource.enforced);
+    let wanted = resource.wanted_entries();
     // An entry that we dropped stays claimed until Azure has finished removing it.
     if fields.is_empty() && phase == Phase::Succeeded {
         claim.entries = wanted;
@@ -205,11 +210,11 @@ fn maintain(resource: &Resource, live: &Value, claim: Option<Claim>) -> Assessme
             },
             id,
         )),
-        (Phase::Failed, Some(remedy)) => Step::Wait(Problem::new(
+        (Phase::Failed, Some(remedy)) if revised.is_empty() => Step::Wait(Problem::new(
             Reason::Failed,
             format!("The {} failed{}. {remedy}", id.label(), cause(live)),
         )),
-        (Phase::Failed, None) => {
+        (Phase::Failed, _) => {
             let fields = fields
                 .into_iter()
                 .chain(["properties.provisioningState".into()])
@@ -218,7 +223,7 @@ fn maintain(resource: &Resource, live: &Value, claim: Option<Claim>) -> Assessme
         }
         (Phase::Succeeded, _) => update(merged, fields),
     };
-    let drift = merge::merge(&Default::default(), &resource.watched, live).differences();
+    let drift = merge::differences(&resource.watched, live);
     let note = (phase == Phase::Succeeded && !drift.is_empty()).then(|| {
         format!(
             "The {} differs from the spec in {}, which is set only at creation.",

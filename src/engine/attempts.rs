@@ -18,6 +18,8 @@ struct Attempt {
     /// The fingerprint of what was wanted then.
     wanted: u64,
     change: Change,
+    /// Whether it is ordinary to need the same change again.
+    recurs: bool,
     result: Result<(), Error>,
     count: u32,
     next: Instant,
@@ -28,7 +30,7 @@ impl Attempt {
     fn pause(&self) -> Duration {
         let (first, longest) = match (&self.result, self.change.verb) {
             // Azure took the update and kept its own value. Repeating it would be a loop.
-            (Ok(()), Verb::Update) => (30 * 60, 24 * 3600),
+            (Ok(()), Verb::Update) if !self.recurs => (30 * 60, 24 * 3600),
             (
                 Err(Error {
                     class: Class::Refused | Class::SignIn,
@@ -51,7 +53,7 @@ impl Attempt {
         let Change { verb, id, fields } = &self.change;
         match (&self.result, verb) {
             (Err(error), _) => Problem::of_write(*verb, id, error),
-            (Ok(()), Verb::Update) => Problem::new(
+            (Ok(()), Verb::Update) if !self.recurs => Problem::new(
                 Reason::NotConverging,
                 format!(
                     "Azure accepted an update of {} but still differs in {}. Look for a policy or another writer that resets it.",
@@ -68,7 +70,13 @@ impl Attempt {
 pub(super) struct Attempts(Mutex<HashMap<Arc<str>, BTreeMap<Id, Attempt>>>);
 
 impl Attempts {
-    pub fn record(&self, owner: &Arc<str>, wanted: u64, change: Change, result: Result<(), Error>) {
+    pub fn record(
+        &self,
+        owner: &Arc<str>,
+        (wanted, recurs): (u64, bool),
+        change: Change,
+        result: Result<(), Error>,
+    ) {
         let mut owners = lock(&self.0);
         let attempts = owners.entry(owner.clone()).or_default();
         let alike = attempts
@@ -78,6 +86,7 @@ impl Attempts {
         let mut attempt = Attempt {
             wanted,
             change,
+            recurs,
             result,
             count,
             next: Instant::now(),
@@ -105,6 +114,16 @@ impl Attempts {
         attempts
             .filter(|(_, last)| last.result.is_err())
             .map(|(id, _)| id.clone())
+            .collect()
+    }
+
+    /// The fields of each resource's last write, where that failed.
+    pub fn failed_fields(&self, owner: &str) -> BTreeMap<Id, Vec<String>> {
+        let owners = lock(&self.0);
+        let attempts = owners.get(owner).into_iter().flatten();
+        attempts
+            .filter(|(_, last)| last.result.is_err())
+            .map(|(id, last)| (id.clone(), last.change.fields.clone()))
             .collect()
     }
 

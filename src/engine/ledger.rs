@@ -45,6 +45,9 @@ pub struct Claim {
     /// The tags, list entries and flags that we put there, as `<list>/<key>` in lower case.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub entries: BTreeSet<String>,
+    /// How things stood when we took it over. Empty if we made it.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub found: BTreeMap<String, String>,
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -45,7 +45,9 @@ impl Lists {
     pub async fn find(&self, client: &Client, id: &Id, now: Tick) -> Option<Reading> {
         let root = id.root();
         // A subscription-wide list is not worth its size, nor one that leaves the children out.
+        // A scale set is judged together with its instances, so it must be as fresh as they are.
         if root.parent() != root.group()
+            || root.is(&kind::SCALE_SET)
             || (root != *id && !root.is(&kind::VNET) && !root.is(&kind::LOAD_BALANCER))
         {
             return None;

@@ -85,6 +85,11 @@ pub(super) fn merge(claimed: &BTreeSet<String>, wanted: &Value, live: &Value) ->
     merged
 }
 
+/// The paths at which `live` does not say what `wanted` says.
+pub fn differences(wanted: &Value, live: &Value) -> Vec<String> {
+    merge(&BTreeSet::new(), wanted, live).differences()
+}
+
 impl Merged {
     fn remove(&mut self, dropped: &BTreeSet<String>) {
         if let Some(tags) = self.body.get_mut("tags").and_then(Value::as_object_mut) {
@@ -218,7 +223,7 @@ fn is_empty(value: &Value) -> bool {
 }
 
 /// Joins two parts of a body. Objects merge; anything else in `part` wins.
-pub(super) fn lay_over(body: &mut Value, part: Value) {
+pub fn lay_over(body: &mut Value, part: Value) {
     match (body, part) {
         (Value::Object(body), Value::Object(part)) => {
             for (key, value) in part {

@@ -26,11 +26,11 @@ use std::{
 };
 
 pub use ledger::{Claim, Journal, Ledger, LedgerError, Origin};
-pub use merge::without_nulls;
+pub use merge::{differences, lay_over, without_nulls};
 pub use observed::{Observed, Sight, provisioning_state, tag};
 pub use outcome::{Change, Problem, Reason, Report, Verb};
 pub use plan::Plan;
-pub use resource::{Intent, Resource};
+pub use resource::{Intent, Listing, Resource, Revision};
 use tokio::task::JoinSet;
 
 use crate::arm::Client;

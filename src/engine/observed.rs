@@ -27,6 +27,7 @@ pub struct Observed {
     pub(super) readings: BTreeMap<Id, Reading>,
     pub(super) ledger: Ledger,
     pub(super) ownership_tag: String,
+    pub(super) failed_fields: BTreeMap<Id, Vec<String>>,
 }
 
 impl Observed {
@@ -35,6 +36,7 @@ impl Observed {
             readings: BTreeMap::new(),
             ledger,
             ownership_tag,
+            failed_fields: BTreeMap::new(),
         }
     }
 
@@ -75,9 +77,18 @@ impl Observed {
 
     /// Whether we have ever stated this boolean property.
     pub fn claims_flag(&self, id: &Id, name: &str) -> bool {
+        self.claims_entry(id, merge::FLAGS, name)
+    }
+
+    pub fn claims_entry(&self, id: &Id, list: &str, key: &str) -> bool {
         self.claims()
             .get(id)
-            .is_some_and(|claim| claim.entries.contains(&merge::entry(merge::FLAGS, name)))
+            .is_some_and(|claim| claim.entries.contains(&merge::entry(list, key)))
+    }
+
+    /// The fields of our last write to it, if that failed. A restart forgets them.
+    pub fn failed_fields(&self, id: &Id) -> &[String] {
+        self.failed_fields.get(id).map_or(&[], Vec::as_slice)
     }
 
     pub(super) fn failure(&self, id: &Id) -> Option<&Error> {
@@ -120,6 +131,7 @@ pub(super) fn guid(body: &Value) -> Option<&str> {
     properties["resourceGuid"]
         .as_str()
         .or(properties["vmId"].as_str())
+        .or(properties["uniqueId"].as_str())
 }
 
 /// A type without a `provisioningState` is done as soon as it exists.

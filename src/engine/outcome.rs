@@ -165,6 +165,8 @@ pub struct Report {
     pub resources: BTreeMap<Id, (Intent, Option<Problem>)>,
     /// The planner's own problems.
     pub problems: Vec<Problem>,
+    /// Conditions that belong to no one resource, by type, with what makes each false.
+    pub aspects: Vec<(&'static str, Option<Problem>)>,
     /// Where Azure differs from the spec and is left so on purpose.
     pub notes: Vec<String>,
     pub changes: Vec<Change>,
@@ -183,7 +185,8 @@ impl Report {
     }
 
     pub fn all_problems(&self) -> impl Iterator<Item = &Problem> {
-        self.problems.iter().chain(
+        let aspects = self.aspects.iter().flat_map(|(_, problem)| problem);
+        self.problems.iter().chain(aspects).chain(
             self.resources
                 .values()
                 .filter_map(|(_, problem)| problem.as_ref()),

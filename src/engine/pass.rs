@@ -3,17 +3,18 @@
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use futures::future::join_all;
+use serde_json::Value;
 
 use super::{
-    Change, Engine, Job, Journal, Ledger, Observed, Owner, Plan, Problem, Reason, Report, Resource,
-    Verb,
+    Change, Engine, Job, Journal, Ledger, Listing, Observed, Owner, Plan, Problem, Reason, Report,
+    Resource, Verb,
     assess::{Step, Write, needs_reading},
     decide::{Activity, Decision, decide},
     locks::{Guard, Refusal},
     observed::Reading,
 };
 use crate::{
-    arm::{Client, Id},
+    arm::{Class, Client, Id},
     sync::lock,
 };
 
@@ -76,6 +77,7 @@ impl<'a> Pass<'a> {
         let mut waves = 0;
         loop {
             waves += 1;
+            self.seen.failed_fields = self.engine.attempts.failed_fields(&self.owner.key);
             let plan = planner(&self.seen).with_leftovers(self.seen.claims().keys());
             // Taken before overtaken readings are dropped, so no write can end unseen between the two.
             let activity = self.activity(&plan);
@@ -139,14 +141,15 @@ impl<'a> Pass<'a> {
         let unread = plan.resources.values().filter(|resource| {
             needs_reading(resource, &self.seen) && !self.seen.readings.contains_key(&resource.id)
         });
-        let reads: Vec<_> = unread.map(|resource| self.read_one(&resource.id)).collect();
+        let reads: Vec<_> = unread.map(|resource| self.read_one(resource)).collect();
         let readings = join_all(reads).await;
         let any = !readings.is_empty();
         self.seen.readings.extend(readings);
         any
     }
 
-    async fn read_one(&self, id: &Id) -> (Id, Reading) {
+    async fn read_one(&self, resource: &Resource) -> (Id, Reading) {
+        let id = &resource.id;
         let Engine { lists, locks, .. } = self.engine;
         if self.listing
             && let Some(listed) = lists.find(&self.client, id, locks.now()).await
@@ -155,13 +158,18 @@ impl<'a> Pass<'a> {
             return (id.clone(), listed);
         }
         let tick = locks.now();
-        (
-            id.clone(),
-            Reading {
-                tick,
-                result: self.client.get(id).await.map(|body| body.map(Arc::new)),
-            },
-        )
+        let body = match &resource.listing {
+            None => self.client.get(id).await,
+            Some(Listing { path, filter }) => {
+                let version = id.kind().map_or("", |kind| kind.api_version);
+                match self.client.list(path, version, filter.as_deref()).await {
+                    Err(error) if error.class == Class::Absent => Ok(None),
+                    members => members.map(|members| Some(Value::Array(members))),
+                }
+            }
+        };
+        let result = body.map(|body| body.map(Arc::new));
+        (id.clone(), Reading { tick, result })
     }
 
     async fn act(&mut self, plan: &Plan, steps: BTreeMap<Id, Step>, activity: &Activity) -> Wave {
@@ -281,7 +289,7 @@ impl<'a> Pass<'a> {
         let (attempts, key, wanted) = (
             self.engine.attempts.clone(),
             self.owner.key.clone(),
-            resource.fingerprint(),
+            (resource.fingerprint(), resource.recurs()),
         );
         // The result is on record before the lock opens and wakes anyone.
         let finish = move |result: Result<(), crate::arm::Error>| {
@@ -317,6 +325,7 @@ impl<'a> Pass<'a> {
         Report {
             resources: resources.collect(),
             problems: plan.problems,
+            aspects: Vec::new(),
             notes,
             changes: self.changes,
             observed: self.seen,

@@ -1,7 +1,7 @@
 //! One Azure resource as a planner wants it.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     fmt,
     hash::{DefaultHasher, Hash, Hasher},
 };
@@ -36,6 +36,27 @@ impl Intent {
     }
 }
 
+/// A collection that is read in one piece. Its members come back as an array.
+#[derive(Clone, Debug)]
+pub struct Listing {
+    pub path: String,
+    pub filter: Option<String>,
+}
+
+/// An update that the planner has merged itself, because no comparison of bodies can find it:
+/// Azure withholds the values, or they lie in lists deep inside that have several authors.
+#[derive(Clone, Default)]
+pub struct Revision {
+    /// Takes the live body's place in any PUT. It may hold secrets, and never prints.
+    pub body: Value,
+    /// What calls for a PUT now. With none, the body waits for one that is sent anyway.
+    pub fields: Vec<String>,
+    /// Changes when the user asks for something else, which ends any back-off.
+    pub goal: String,
+    /// Whether needing the same write again is ordinary, and no sign that Azure ignored it.
+    pub recurs: bool,
+}
+
 /// The body comes in four parts, which are laid over each other at creation.
 #[derive(Clone)]
 pub struct Resource {
@@ -57,6 +78,12 @@ pub struct Resource {
     pub inherited: BTreeSet<String>,
     /// What the user can do once it has failed. Without this, it is simply written again.
     pub on_failure: Option<&'static str>,
+    /// Entries to claim that the enforced body does not show.
+    pub(super) entries: BTreeSet<String>,
+    /// What the claim is to remember, if this turns out to be an adoption.
+    pub(super) found: BTreeMap<String, String>,
+    pub(super) listing: Option<Listing>,
+    pub revision: Option<Revision>,
 }
 
 impl Resource {
@@ -72,7 +99,49 @@ impl Resource {
             ours: None,
             inherited: BTreeSet::new(),
             on_failure: None,
+            entries: BTreeSet::new(),
+            found: BTreeMap::new(),
+            listing: None,
+            revision: None,
         }
+    }
+
+    /// A read of a collection, which is then observed under `id`.
+    pub fn listed(id: Id, listing: Listing) -> Self {
+        Self {
+            listing: Some(listing),
+            ..Self::new(id, Intent::Consulted)
+        }
+    }
+
+    pub fn revise(self, revision: Revision) -> Self {
+        Self {
+            revision: Some(revision),
+            ..self
+        }
+    }
+
+    /// Claims entries of a list that only a [`Revision`] changes.
+    pub fn claim(mut self, list: &str, keys: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let keys = keys.into_iter();
+        self.entries
+            .extend(keys.map(|key| merge::entry(list, key.as_ref())));
+        self
+    }
+
+    /// Notes a fact for good if the resource exists and has no claim yet.
+    pub fn found_with(mut self, fact: &str, value: String) -> Self {
+        self.found.insert(fact.into(), value);
+        self
+    }
+
+    /// Every entry that we claim while it is wanted as it is now.
+    pub(super) fn wanted_entries(&self) -> BTreeSet<String> {
+        &merge::entries(&self.enforced) | &self.entries
+    }
+
+    pub(super) fn recurs(&self) -> bool {
+        self.revision.as_ref().is_some_and(|it| it.recurs)
     }
 
     pub fn enforce(mut self, part: Value) -> Self {
@@ -171,6 +240,7 @@ impl Resource {
             &self.enforced,
             &self.watched,
             &self.at_creation,
+            self.revision.as_ref().map(|revision| &revision.goal),
         )
             .hash(&mut hasher);
         hasher.finish()
