@@ -19,7 +19,7 @@ use crate::{
         Infra,
         cloud_config::{KEYS, SignIn, azure_json},
     },
-    services::vm::wanted_identities,
+    services::vm_profile::wanted_identities,
 };
 
 pub const SUFFIX: &str = "-azure-json";

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use k8s_openapi::api::core::v1::Secret as KubeSecret;
 use kube::ResourceExt;
 
 use super::{
     capi::{self, Cluster, Machine, is_deleting},
     cloud_config,
+    compute::{self, Remains, problem_of, random_password},
     context::{Context, Waker, namespace},
     identity,
     lifecycle::{Halt, Managed, waiting_for_owner},
@@ -152,31 +152,12 @@ impl Managed for AzureMachine {
         if subject.holds_nothing() {
             return Ok(Report::default());
         }
-        let name = object
-            .cluster_name()
-            .unwrap_or(&subject.ledger.origin.cluster)
-            .to_owned();
-        let of_cluster = |other: &AzureCluster| {
-            namespace(other) == namespace(&object) && other.cluster_name() == Some(&name)
-        };
-        let azure_cluster = match cluster {
-            Some(cluster) => problem_of(cx.azure_cluster_of(cluster).await)?.ok(),
-            None => cx.stores.azure_clusters.find(of_cluster),
-        };
-        let infra = azure_cluster
-            .as_ref()
-            .and_then(|azure_cluster| cx.infra(azure_cluster, &name).ok());
-        let origin = match azure_cluster.as_ref().zip(infra.as_ref()) {
-            Some((azure_cluster, infra)) => identity::origin(azure_cluster, infra),
-            None if !subject.ledger.inherited => subject.ledger.origin.clone(),
-            None => {
-                let message = format!(
-                    "CAPZ made this machine, and only the AzureCluster of {name} says where. Restore that, or delete the VM yourself and remove the finalizer."
-                );
-                return Err(Problem::new(Reason::DeletionBlocked, message).into());
-            }
-        };
-        let access = identity::resolve(cx, namespace(&object), &origin).await?;
+        let Remains {
+            name,
+            azure_cluster,
+            infra,
+            access,
+        } = compute::remains(cx, &object, &subject.ledger, cluster).await?;
         let we_tear_down = |it: &AzureCluster| {
             !it.is_ignored(cluster)
                 && it
@@ -198,14 +179,6 @@ impl Managed for AzureMachine {
     }
 }
 
-/// Sets a problem apart from the errors that end a reconcile.
-fn problem_of<T>(result: Result<T, Halt>) -> Result<Result<T, Problem>, Halt> {
-    match result {
-        Err(Halt::Problem(problem)) => Ok(Err(problem)),
-        other => other.map(Ok),
-    }
-}
-
 /// The bootstrap data and the region's sizes.
 async fn supplies(
     cx: &Context,
@@ -213,55 +186,9 @@ async fn supplies(
     (cluster, azure_cluster, infra): (&Cluster, &AzureCluster, &Infra),
     machine: &Machine,
 ) -> Result<(Secret, Arc<Catalog>), Halt> {
-    // Until the AzureCluster has a status, its zones are unknown.
-    if !cluster.is_provisioned()
-        || azure_cluster
-            .status
-            .as_ref()
-            .is_none_or(|status| !status.ready)
-    {
-        let message = format!(
-            "Waiting for AzureCluster {} to be provisioned.",
-            azure_cluster.name_any()
-        );
-        return Err(Problem::new(Reason::WaitingForClusterInfrastructure, message).into());
-    }
-    let waiting = |what: String| {
-        Halt::from(Problem::new(
-            Reason::WaitingForBootstrapData,
-            format!("Waiting for {what}."),
-        ))
-    };
-    let name = machine
-        .spec
-        .bootstrap
-        .data_secret_name
-        .as_ref()
-        .filter(|name| !name.is_empty());
-    let name = name.ok_or_else(|| {
-        waiting(format!(
-            "the bootstrap provider to set spec.bootstrap.dataSecretName of Machine {}",
-            machine.name_any()
-        ))
-    })?;
-    let secret = cx
-        .api::<KubeSecret>(namespace(machine))
-        .get_opt(name)
-        .await?;
-    let data = secret
-        .and_then(|secret| secret.data?.remove("value"))
-        .ok_or_else(|| waiting(format!("key value of the bootstrap Secret {name}")))?;
-    Ok((Secret::new(data.0), cx.catalogs.of(client, infra).await?))
-}
-
-/// 360 random bits, behind a start that meets Windows' rules on complexity.
-fn random_password() -> Secret {
-    Secret::new(format!(
-        "Aa1!{}",
-        [(); 3]
-            .map(|()| uuid::Uuid::new_v4().simple().to_string())
-            .concat()
-    ))
+    compute::is_provisioned(cluster, azure_cluster)?;
+    let data = compute::bootstrap_data(cx, machine, ("spec", &machine.spec.bootstrap)).await?;
+    Ok((data, cx.catalogs.of(client, infra).await?))
 }
 
 fn update(

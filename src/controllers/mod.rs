@@ -10,6 +10,7 @@ mod capi;
 mod catalogs;
 mod cloud_config;
 mod cluster;
+mod compute;
 mod conditions;
 mod context;
 mod identity;

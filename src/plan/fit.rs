@@ -1,8 +1,7 @@
 //! Whether the region can give a machine's size with what its spec asks of it.
 
-use super::Input;
 use crate::{
-    api::SecurityType,
+    api::{AzureMachineSpec, NetworkInterface, SecurityType},
     engine::{Problem, Reason},
     services::{
         sizes::{Capability, Catalog},
@@ -10,12 +9,17 @@ use crate::{
     },
 };
 
-pub(super) fn check(input: &Input, catalog: &Catalog) -> Result<(), Problem> {
-    let (spec, region) = (input.spec(), &input.infra.site.location);
+/// `at` is the path of the spec's fields in the user's object.
+pub(super) fn check(
+    (spec, at): (&AzureMachineSpec, &str),
+    (region, zone): (&str, Option<&str>),
+    catalog: &Catalog,
+) -> Result<(), Problem> {
+    vm_profile::check_security(spec, at).map_err(super::invalid)?;
     let refuse = |why: String| {
         Err(Problem::new(
             Reason::SizeNotAvailable,
-            format!("spec.vmSize {} {why}.", spec.vm_size),
+            format!("{at}.vmSize {} {why}.", spec.vm_size),
         ))
     };
     let Some(size) = catalog.size(&spec.vm_size) else {
@@ -28,7 +32,7 @@ pub(super) fn check(input: &Input, catalog: &Catalog) -> Result<(), Problem> {
             "is not available to this subscription in {region}. Choose another, or ask Azure support for it"
         ));
     }
-    if let Some(zone) = input.zone().filter(|zone| !size.zones.contains(*zone)) {
+    if let Some(zone) = zone.filter(|zone| !size.zones.contains(*zone)) {
         let zones = size
             .zones
             .iter()
@@ -55,37 +59,37 @@ pub(super) fn check(input: &Input, catalog: &Catalog) -> Result<(), Problem> {
         (
             true,
             at_least_two(Capability::Cpus) && at_least_two(Capability::MemoryGb),
-            "the 2 vCPUs and 2 GB that a node needs",
+            "the 2 vCPUs and 2 GB that a node needs".into(),
         ),
         (
             spec.os_disk.diff_disk_settings.is_some(),
             size.has(Capability::EphemeralOsDiskSupported),
-            "ephemeral OS disks (spec.osDisk.diffDiskSettings)",
+            format!("ephemeral OS disks ({at}.osDisk.diffDiskSettings)"),
         ),
         (
             profile.is_some_and(|profile| profile.encryption_at_host == Some(true)),
             size.has(Capability::EncryptionAtHostSupported),
-            "encryption at host (spec.securityProfile.encryptionAtHost)",
+            format!("encryption at host ({at}.securityProfile.encryptionAtHost)"),
         ),
         (
             is(SecurityType::ConfidentialVm),
             size.get(Capability::ConfidentialComputingType).is_some(),
-            "confidential computing (spec.securityProfile.securityType)",
+            format!("confidential computing ({at}.securityProfile.securityType)"),
         ),
         (
             is(SecurityType::TrustedLaunch),
             !size.has(Capability::TrustedLaunchDisabled),
-            "trusted launch (spec.securityProfile.securityType)",
+            format!("trusted launch ({at}.securityProfile.securityType)"),
         ),
         (
             vm_profile::has_ultra_disk(spec),
-            size.has_ultra_disks(input.zone()),
-            "UltraSSD_LRS disks in this region and zone (spec.dataDisks)",
+            size.has_ultra_disks(zone),
+            format!("UltraSSD_LRS disks in this region and zone ({at}.dataDisks)"),
         ),
         (
             accelerated,
             size.has(Capability::AcceleratedNetworkingEnabled),
-            "accelerated networking (spec.networkInterfaces)",
+            format!("accelerated networking ({at}.networkInterfaces)"),
         ),
     ];
     let lacking: Vec<_> = needs
@@ -100,4 +104,19 @@ pub(super) fn check(input: &Input, catalog: &Catalog) -> Result<(), Problem> {
             lacking.join(", and ")
         ))
     }
+}
+
+/// How many IPv4 addresses interface `i` gets.
+pub(super) fn addresses(
+    interface: &NetworkInterface,
+    (at, i): (&str, usize),
+) -> Result<u16, Problem> {
+    /// Azure's limit for one NIC.
+    const MOST: u16 = 256;
+    let count = u16::try_from(interface.private_ip_configs).ok();
+    count.filter(|count| *count <= MOST).ok_or_else(|| {
+        super::invalid(format!(
+            "{at}.networkInterfaces[{i}].privateIPConfigs must be 1 to {MOST}."
+        ))
+    })
 }

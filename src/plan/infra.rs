@@ -2,7 +2,10 @@
 
 use super::invalid;
 use crate::{
-    api::{AzureCluster, AzureClusterSpec, FeatureGates, LoadBalancer, NetworkSpec, VnetPeering},
+    api::{
+        AzureCluster, AzureClusterSpec, FeatureGates, LoadBalancer, NetworkSpec, SubnetRole, Tags,
+        VnetPeering,
+    },
     arm::{Cloud, Id, kind},
     engine::Problem,
     services::Site,
@@ -95,6 +98,44 @@ impl Infra {
 
     pub fn subnet(&self, name: &str) -> Id {
         self.vnet().child(&kind::SUBNET, name)
+    }
+
+    /// The subnet of interface `i`, which names none. Only the first has a default: the one subnet
+    /// of the machine's role. `at` is the path of `networkInterfaces`' parent in the user's object.
+    pub(super) fn default_subnet(
+        &self,
+        role: SubnetRole,
+        (at, i): (&str, usize),
+    ) -> Result<&str, Problem> {
+        let of_role = |role| {
+            let subnets = self.network().subnets.iter();
+            subnets
+                .filter(move |subnet| subnet.role == role)
+                .map(|subnet| subnet.name.as_str())
+        };
+        let why = match (
+            &of_role(role).collect::<Vec<_>>()[..],
+            of_role(SubnetRole::Cluster).next_back(),
+        ) {
+            _ if i > 0 => "only the first interface has a default".into(),
+            (&[only], _) | (&[], Some(only)) => return Ok(only),
+            ([], None) => format!("the cluster has no subnet of role {role}"),
+            (several, _) => format!(
+                "the cluster has several subnets of role {role}: {}",
+                several.join(", ")
+            ),
+        };
+        Err(invalid(format!(
+            "{at}.networkInterfaces[{i}].subnetName is empty, and {why}. Name the subnet."
+        )))
+    }
+
+    /// The site with a machine's or pool's own tags, and the one that the cloud provider looks for.
+    pub(super) fn machine_site(&self, tags: &Tags) -> Site {
+        let cloud_provider = format!("kubernetes.io_cluster_{}", self.site.cluster);
+        let tags = tags.clone().into_iter();
+        self.site
+            .with_tags(tags.chain([(cloud_provider, "owned".into())]))
     }
 
     pub fn public_ip(&self, name: &str) -> Id {

@@ -6,8 +6,10 @@
 
 pub mod cloud_config;
 pub mod cluster;
+mod fit;
 mod infra;
 pub mod machine;
+mod roles;
 pub mod template;
 
 pub use infra::Infra;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     Site,
@@ -17,23 +17,31 @@ use crate::{
 const SENTINEL: &str = "/run/cluster-api/bootstrap-success.complete";
 
 pub fn extension(site: &Site, vm: &Id, spec: &VmExtension) -> Resource {
-    let settings = |given: &BTreeMap<String, String>| (!given.is_empty()).then(|| json!(given));
+    let (public, protected) = halves(spec);
     Resource::new(vm.child(&kind::EXTENSION, &spec.name), Intent::Owned)
         .at_creation(json!({ "location": site.location }))
-        .watch(properties(compute::VirtualMachineExtensionProperties {
-            publisher: Some(spec.publisher.clone()),
-            type_: Some(spec.name.clone()),
-            type_handler_version: Some(spec.version.clone()),
-            settings: settings(&spec.settings),
-            ..Default::default()
-        }))
-        .write_only(properties(compute::VirtualMachineExtensionProperties {
-            protected_settings: settings(&spec.protected_settings),
-            ..Default::default()
-        }))
+        .watch(public)
+        .write_only(protected)
         .never_repaired(
             "Read the extension's log on the VM, then delete the Machine so that it is replaced.",
         )
+}
+
+/// The part of an extension's body that Azure shows, and the part that it withholds.
+pub(super) fn halves(spec: &VmExtension) -> (Value, Value) {
+    let settings = |given: &BTreeMap<String, String>| (!given.is_empty()).then(|| json!(given));
+    let public = properties(compute::VirtualMachineExtensionProperties {
+        publisher: Some(spec.publisher.clone()),
+        type_: Some(spec.name.clone()),
+        type_handler_version: Some(spec.version.clone()),
+        settings: settings(&spec.settings),
+        ..Default::default()
+    });
+    let protected = properties(compute::VirtualMachineExtensionProperties {
+        protected_settings: settings(&spec.protected_settings),
+        ..Default::default()
+    });
+    (public, protected)
 }
 
 /// The extension that fails unless the bootstrap provider leaves its mark within five minutes.

@@ -69,7 +69,8 @@ pub fn default_image(
     })
 }
 
-fn parse_version(version: &str) -> Option<(u32, u32, u32, &str)> {
+/// Major, minor, patch, and whatever follows.
+pub fn parse_version(version: &str) -> Option<(u32, u32, u32, &str)> {
     let version = version.trim().trim_start_matches('v');
     let (numbers, suffix) =
         version.split_at_checked(version.find(['-', '+']).unwrap_or(version.len()))?;

@@ -104,3 +104,7 @@ pub fn same_ranges(ours: &[String], theirs: &[String]) -> bool {
     };
     parsed(ours) == parsed(theirs)
 }
+
+pub fn has_ipv6(live: &Value) -> bool {
+    ranges(live).iter().any(|range| range.contains(':'))
+}

@@ -1,7 +1,7 @@
 //! Virtual machines. One is written once; afterwards only its tags are kept true.
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::{
     Site, id_at, image,
@@ -9,12 +9,10 @@ use super::{
     vm_profile as profile,
 };
 use crate::{
-    api::{AzureMachineSpec, Image, VmIdentity},
+    api::{AzureMachineSpec, Image},
     arm::{Id, Secret},
     engine::{Intent, Resource},
 };
-
-const ADMIN: &str = "capi";
 
 /// What only the request that creates a VM needs.
 pub struct Birth<'a> {
@@ -47,7 +45,6 @@ pub fn new_vm(site: &Site, id: Id, role: &str, spec: &AzureMachineSpec, birth: &
     let name = id.name();
     let (image_reference, plan) = image::reference(birth.image);
     let spot = spec.spot_vm_options.as_ref();
-    let max_price = spot.and_then(|spot| spot.max_price.as_ref()?.to_f64());
     let reservation = spec
         .capacity_reservation_group_id
         .as_deref()
@@ -63,7 +60,7 @@ pub fn new_vm(site: &Site, id: Id, role: &str, spec: &AzureMachineSpec, birth: &
                 .collect(),
             ..Default::default()
         }),
-        os_profile: Some(os_profile(name, spec)),
+        os_profile: Some(profile::os_profile(name, spec)),
         network_profile: Some(network_profile(birth.nics)),
         security_profile: profile::security(spec),
         availability_set: birth.availability_set.map(|id| compute_link(id.as_str())),
@@ -74,9 +71,7 @@ pub fn new_vm(site: &Site, id: Id, role: &str, spec: &AzureMachineSpec, birth: &
         }),
         priority: spot.map(|_| compute::Priority::Spot),
         eviction_policy: spot.and_then(|spot| variant(spot.eviction_policy?)),
-        billing_profile: max_price.map(|price| compute::BillingProfile {
-            max_price: Some(price),
-        }),
+        billing_profile: profile::billing(spec),
         ..Default::default()
     };
     let secrets = compute::OsProfile {
@@ -95,37 +90,12 @@ pub fn new_vm(site: &Site, id: Id, role: &str, spec: &AzureMachineSpec, birth: &
     };
     vm(site, id, role, spec)
         .at_creation(body(whole))
-        .at_creation(json!({ "identity": identity(spec) }))
+        .at_creation(json!({ "identity": profile::identity(spec) }))
         .at_creation(site.edge())
         .write_only(properties(compute::VirtualMachineProperties {
             os_profile: Some(secrets),
             ..Default::default()
         }))
-}
-
-fn os_profile(name: &str, spec: &AzureMachineSpec) -> compute::OsProfile {
-    let key = compute::SshPublicKey {
-        path: Some(format!("/home/{ADMIN}/.ssh/authorized_keys")),
-        key_data: spec.authorized_keys(),
-    };
-    let windows = spec.os_disk.is_windows();
-    compute::OsProfile {
-        computer_name: Some(name.into()),
-        admin_username: Some(ADMIN.into()),
-        allow_extension_operations: Some(spec.disable_extension_operations != Some(true)),
-        linux_configuration: (!windows).then(|| compute::LinuxConfiguration {
-            disable_password_authentication: Some(true),
-            ssh: Some(compute::SshConfiguration {
-                public_keys: vec![key],
-            }),
-            ..Default::default()
-        }),
-        windows_configuration: windows.then(|| compute::WindowsConfiguration {
-            enable_automatic_updates: Some(false),
-            ..Default::default()
-        }),
-        ..Default::default()
-    }
 }
 
 fn network_profile(nics: &[Id]) -> compute::NetworkProfile {
@@ -143,26 +113,6 @@ fn network_profile(nics: &[Id]) -> compute::NetworkProfile {
         network_interfaces: nics.collect(),
         ..Default::default()
     }
-}
-
-/// Built by hand, because the model cannot hold user-assigned identities.
-fn identity(spec: &AzureMachineSpec) -> Value {
-    match spec.identity {
-        VmIdentity::None => Value::Null,
-        VmIdentity::SystemAssigned => json!({ "type": "SystemAssigned" }),
-        VmIdentity::UserAssigned => {
-            let ids: Map<_, _> = wanted_identities(spec)
-                .map(|id| (id.to_string(), json!({})))
-                .collect();
-            json!({ "type": "UserAssigned", "userAssignedIdentities": ids })
-        }
-    }
-}
-
-pub fn wanted_identities(spec: &AzureMachineSpec) -> impl Iterator<Item = Id> {
-    spec.user_assigned_identities
-        .iter()
-        .filter_map(|identity| identity.provider_id.parse().ok())
 }
 
 /// A VM as Azure reports it.

@@ -1,10 +1,15 @@
-//! The parts of a VM's body that follow from the spec alone: disks, security and diagnostics.
+//! The parts of a body that follow from a machine's spec alone, for VMs and scale sets alike.
+
+use serde_json::{Map, Value, json};
 
 use super::model::{compute, compute_link, given, variant};
 use crate::api::{
     AzureMachineSpec, BootDiagnosticsStorage, DataDisk, DiskEncryptionSet, ManagedDisk, OsDisk,
-    SecurityType,
+    SecurityType, VmIdentity,
 };
+use crate::arm::Id;
+
+const ADMIN: &str = "capi";
 
 pub fn os_disk_name(vm: &str) -> String {
     format!("{vm}_OSDisk")
@@ -112,7 +117,8 @@ pub(super) fn security(spec: &AzureMachineSpec) -> Option<compute::SecurityProfi
 }
 
 /// Security settings that admission lets through, but from which Azure can make no VM.
-pub fn check_security(spec: &AzureMachineSpec) -> Result<(), &'static str> {
+/// `at` is the path of these fields in the user's object.
+pub fn check_security(spec: &AzureMachineSpec, at: &str) -> Result<(), String> {
     let profile = spec.security_profile.as_ref();
     let security_type = profile.and_then(|profile| profile.security_type);
     let disk = spec
@@ -127,15 +133,15 @@ pub fn check_security(spec: &AzureMachineSpec) -> Result<(), &'static str> {
     });
     match (security_type, confidential_disk) {
         (Some(SecurityType::ConfidentialVm), true) => Ok(()),
-        (Some(SecurityType::ConfidentialVm), false) => Err(
-            "spec.securityProfile.securityType ConfidentialVM needs spec.osDisk.managedDisk.securityProfile.securityEncryptionType.",
-        ),
-        (_, true) => Err(
-            "spec.osDisk.managedDisk.securityProfile.securityEncryptionType needs spec.securityProfile.securityType ConfidentialVM.",
-        ),
-        (None, false) if uses_uefi => Err(
-            "spec.securityProfile.uefiSettings needs spec.securityProfile.securityType TrustedLaunch.",
-        ),
+        (Some(SecurityType::ConfidentialVm), false) => Err(format!(
+            "{at}.securityProfile.securityType ConfidentialVM needs {at}.osDisk.managedDisk.securityProfile.securityEncryptionType."
+        )),
+        (_, true) => Err(format!(
+            "{at}.osDisk.managedDisk.securityProfile.securityEncryptionType needs {at}.securityProfile.securityType ConfidentialVM."
+        )),
+        (None, false) if uses_uefi => Err(format!(
+            "{at}.securityProfile.uefiSettings needs {at}.securityProfile.securityType TrustedLaunch."
+        )),
         (_, false) => Ok(()),
     }
 }
@@ -153,4 +159,56 @@ pub(super) fn diagnostics(spec: &AzureMachineSpec) -> Option<compute::Diagnostic
     Some(compute::DiagnosticsProfile {
         boot_diagnostics: Some(boot_diagnostics),
     })
+}
+
+pub(super) fn os_profile(name: &str, spec: &AzureMachineSpec) -> compute::OsProfile {
+    let key = compute::SshPublicKey {
+        path: Some(format!("/home/{ADMIN}/.ssh/authorized_keys")),
+        key_data: spec.authorized_keys(),
+    };
+    let windows = spec.os_disk.is_windows();
+    compute::OsProfile {
+        computer_name: Some(name.into()),
+        admin_username: Some(ADMIN.into()),
+        allow_extension_operations: Some(spec.disable_extension_operations != Some(true)),
+        linux_configuration: (!windows).then(|| compute::LinuxConfiguration {
+            disable_password_authentication: Some(true),
+            ssh: Some(compute::SshConfiguration {
+                public_keys: vec![key],
+            }),
+            ..Default::default()
+        }),
+        windows_configuration: windows.then(|| compute::WindowsConfiguration {
+            enable_automatic_updates: Some(false),
+            ..Default::default()
+        }),
+        ..Default::default()
+    }
+}
+
+pub(super) fn billing(spec: &AzureMachineSpec) -> Option<compute::BillingProfile> {
+    let price = spec.spot_vm_options.as_ref()?.max_price.as_ref()?;
+    Some(compute::BillingProfile {
+        max_price: Some(price.to_f64()?),
+    })
+}
+
+/// Built by hand, because the model cannot hold user-assigned identities.
+pub(super) fn identity(spec: &AzureMachineSpec) -> Value {
+    match spec.identity {
+        VmIdentity::None => Value::Null,
+        VmIdentity::SystemAssigned => json!({ "type": "SystemAssigned" }),
+        VmIdentity::UserAssigned => {
+            let ids: Map<_, _> = wanted_identities(spec)
+                .map(|id| (id.to_string(), json!({})))
+                .collect();
+            json!({ "type": "UserAssigned", "userAssignedIdentities": ids })
+        }
+    }
+}
+
+pub fn wanted_identities(spec: &AzureMachineSpec) -> impl Iterator<Item = Id> {
+    spec.user_assigned_identities
+        .iter()
+        .filter_map(|identity| identity.provider_id.parse().ok())
 }

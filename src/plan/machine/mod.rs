@@ -5,7 +5,6 @@
 
 mod extras;
 mod findings;
-mod fit;
 mod names;
 mod network;
 mod teardown;
@@ -17,7 +16,7 @@ use kube::ResourceExt;
 pub use names::Names;
 pub use teardown::{Teardown, teardown};
 
-use super::{Infra, cluster_deleting, invalid, last_applied};
+use super::{Infra, cluster_deleting, fit, invalid, last_applied, roles};
 use crate::{
     api::{AzureMachine, AzureMachineSpec, Tags},
     arm::{Id, Secret, kind},
@@ -28,7 +27,6 @@ use crate::{
         image,
         sizes::{Catalog, Size},
         vm::{self, Birth, Live},
-        vm_profile,
     },
 };
 
@@ -93,17 +91,7 @@ impl Input<'_> {
 
     /// The cluster's site with the machine's own tags.
     fn site(&self) -> Site {
-        let cloud_provider = (
-            format!("kubernetes.io_cluster_{}", self.infra.site.cluster),
-            "owned".to_owned(),
-        );
-        self.infra.site.with_tags(
-            self.spec()
-                .additional_tags
-                .clone()
-                .into_iter()
-                .chain([cloud_provider]),
-        )
+        self.infra.machine_site(&self.spec().additional_tags)
     }
 
     /// The set for a new VM, where nothing else spreads machines.
@@ -170,8 +158,8 @@ fn resources(plan: &mut Plan, input: &Input, seen: &Observed) -> Result<bool, Pr
         (None, supplies) => Some(supplies.as_ref().map_err(Clone::clone)?),
     };
     if let Some(supplies) = supplies {
-        vm_profile::check_security(spec).map_err(invalid)?;
-        fit::check(input, supplies.catalog)?;
+        let place = (input.infra.site.location.as_str(), input.zone());
+        fit::check((spec, "spec"), place, supplies.catalog)?;
     }
     let Some(nics) = network::plan(plan, input, seen, live)? else {
         return Ok(false);
@@ -232,7 +220,7 @@ fn resources(plan: &mut Plan, input: &Input, seen: &Observed) -> Result<bool, Pr
     };
     let applied: Tags = last_applied(input.object, LAST_APPLIED_TAGS);
     plan.add(names.mark(vm.inherit("tags", applied.keys()), seen));
-    let roles = extras::role_assignments(spec, input.infra)?;
+    let roles = roles::ids(spec, input.infra)?;
     if let Some(live) = live {
         extras::plan(plan, input, seen, live, roles);
     }

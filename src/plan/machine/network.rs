@@ -7,7 +7,7 @@ use crate::{
     api::{LoadBalancer, NetworkInterface, PublicIp, SubnetRole},
     arm::Id,
     engine::{Intent, Observed, Plan, Problem, Resource, Sight},
-    plan::invalid,
+    plan::fit::addresses,
     services::{
         load_balancer::{frontend_id, pool_id},
         nat_rule::{self, nat_rule},
@@ -18,9 +18,6 @@ use crate::{
         vm::Live,
     },
 };
-
-/// Azure's limit for one NIC.
-const MOST_ADDRESSES: u16 = 256;
 
 /// Returns the NICs, or nothing while a subnet or load balancer is unread.
 pub(super) fn plan(
@@ -71,18 +68,9 @@ pub(super) fn plan(
     let mut nics = Vec::new();
     for (i, (id, subnet)) in names.nics().into_iter().zip(subnets).enumerate() {
         let interface = spec.network_interfaces.get(i).unwrap_or(&default);
-        let addresses = u16::try_from(interface.private_ip_configs)
-            .ok()
-            .filter(|count| *count <= MOST_ADDRESSES);
         let wanted = Nic {
-            addresses: addresses.ok_or_else(|| {
-                invalid(format!(
-                    "spec.networkInterfaces[{i}].privateIPConfigs must be 1 to {MOST_ADDRESSES}."
-                ))
-            })?,
-            ipv6: seen
-                .body(&subnet)
-                .is_some_and(|live| subnet::ranges(live).iter().any(|range| range.contains(':'))),
+            addresses: addresses(interface, ("spec", i))?,
+            ipv6: seen.body(&subnet).is_some_and(subnet::has_ipv6),
             accelerated: interface.accelerated_networking.or(input
                 .size()
                 .map(|size| size.has(Capability::AcceleratedNetworkingEnabled))),
@@ -125,30 +113,7 @@ pub(super) fn subnet_name<'a>(input: &'a Input, i: usize) -> Result<&'a str, Pro
     } else {
         SubnetRole::Node
     };
-    let of_role = |role| {
-        input
-            .infra
-            .network()
-            .subnets
-            .iter()
-            .filter(move |subnet| subnet.role == role)
-            .map(|subnet| subnet.name.as_str())
-    };
-    let why = match (
-        &of_role(role).collect::<Vec<_>>()[..],
-        of_role(SubnetRole::Cluster).next_back(),
-    ) {
-        _ if i > 0 => "only the first interface has a default".into(),
-        (&[only], _) | (&[], Some(only)) => return Ok(only),
-        ([], None) => format!("the cluster has no subnet of role {role}"),
-        (several, _) => format!(
-            "the cluster has several subnets of role {role}: {}",
-            several.join(", ")
-        ),
-    };
-    Err(invalid(format!(
-        "spec.networkInterfaces[{i}].subnetName is empty, and {why}. Name the subnet."
-    )))
+    input.infra.default_subnet(role, ("spec", i))
 }
 
 fn pools(input: &Input, subnet: Option<&Value>) -> Vec<Id> {

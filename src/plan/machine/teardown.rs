@@ -2,12 +2,12 @@
 
 use kube::ResourceExt;
 
-use super::{Names, extras};
+use super::Names;
 use crate::{
     api::AzureMachine,
     arm::{Id, kind},
     engine::{Intent, Observed, Plan, Resource, Sight},
-    plan::Infra,
+    plan::{Infra, roles},
     services::{availability_set, role_assignment, vm::Live},
 };
 
@@ -110,7 +110,7 @@ fn made_by_capz(plan: &mut Plan, object: &AzureMachine, infra: &Infra, seen: &Ob
     ) {
         plan.add(absent(id));
     }
-    for id in extras::role_assignments(&object.spec, infra).unwrap_or_default() {
+    for id in roles::ids(&object.spec, infra).unwrap_or_default() {
         let principal = live.and_then(Live::principal).zip(seen.body(&id));
         plan.add(
             absent(id).adopt_if(

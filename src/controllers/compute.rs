@@ -1,0 +1,126 @@
+//! What machines and pools both need from Kubernetes, to be made and to be deleted.
+
+use std::sync::Arc;
+
+use k8s_openapi::api::core::v1::Secret as KubeSecret;
+use kube::ResourceExt;
+
+use super::{
+    capi::{Bootstrap, Cluster},
+    context::{Context, Object, namespace},
+    identity::{self, Access},
+    lifecycle::{Halt, Managed},
+};
+use crate::{
+    api::AzureCluster,
+    arm::Secret,
+    engine::{Ledger, Problem, Reason},
+    plan::Infra,
+};
+
+/// Sets a problem apart from the errors that end a reconcile.
+pub fn problem_of<T>(result: Result<T, Halt>) -> Result<Result<T, Problem>, Halt> {
+    match result {
+        Err(Halt::Problem(problem)) => Ok(Err(problem)),
+        other => other.map(Ok),
+    }
+}
+
+pub fn is_provisioned(cluster: &Cluster, azure_cluster: &AzureCluster) -> Result<(), Problem> {
+    // Until the AzureCluster has a status, its zones are unknown.
+    let status = azure_cluster.status.as_ref();
+    if cluster.is_provisioned() && status.is_some_and(|status| status.ready) {
+        return Ok(());
+    }
+    let message = format!(
+        "Waiting for AzureCluster {} to be provisioned.",
+        azure_cluster.name_any()
+    );
+    Err(Problem::new(
+        Reason::WaitingForClusterInfrastructure,
+        message,
+    ))
+}
+
+/// The data of a Machine or MachinePool, which has `bootstrap` below the path `at`.
+pub async fn bootstrap_data<K: Object>(
+    cx: &Context,
+    owner: &K,
+    (at, bootstrap): (&str, &Bootstrap),
+) -> Result<Secret, Halt> {
+    let waiting = |what: String| {
+        Problem::new(
+            Reason::WaitingForBootstrapData,
+            format!("Waiting for {what}."),
+        )
+    };
+    let name = bootstrap.data_secret_name.as_ref();
+    let name = name.filter(|name| !name.is_empty()).ok_or_else(|| {
+        waiting(format!(
+            "the bootstrap provider to set {at}.bootstrap.dataSecretName of {} {}",
+            K::kind(&()),
+            owner.name_any()
+        ))
+    })?;
+    let secret = cx.api::<KubeSecret>(namespace(owner)).get_opt(name).await?;
+    let data = secret
+        .and_then(|secret| secret.data?.remove("value"))
+        .ok_or_else(|| waiting(format!("key value of the bootstrap Secret {name}")))?;
+    Ok(Secret::new(data.0))
+}
+
+/// 360 random bits, behind a start that meets Windows' rules on complexity.
+pub fn random_password() -> Secret {
+    Secret::new(format!(
+        "Aa1!{}",
+        [(); 3]
+            .map(|()| uuid::Uuid::new_v4().simple().to_string())
+            .concat()
+    ))
+}
+
+/// What a teardown can still learn of its cluster.
+pub struct Remains {
+    /// The Cluster's name.
+    pub name: String,
+    pub azure_cluster: Option<Arc<AzureCluster>>,
+    pub infra: Option<Infra>,
+    pub access: Access,
+}
+
+/// Goes by the ledger where the Cluster and the AzureCluster are gone.
+pub async fn remains<K: Managed>(
+    cx: &Context,
+    object: &K,
+    ledger: &Ledger,
+    cluster: Option<&Cluster>,
+) -> Result<Remains, Halt> {
+    let name = object.cluster_name().unwrap_or(&ledger.origin.cluster);
+    let of_cluster = |other: &AzureCluster| {
+        namespace(other) == namespace(object) && other.cluster_name() == Some(name)
+    };
+    let azure_cluster = match cluster {
+        Some(cluster) => problem_of(cx.azure_cluster_of(cluster).await)?.ok(),
+        None => cx.stores.azure_clusters.find(of_cluster),
+    };
+    let infra = azure_cluster
+        .as_ref()
+        .and_then(|azure_cluster| cx.infra(azure_cluster, name).ok());
+    let origin = match azure_cluster.as_ref().zip(infra.as_ref()) {
+        Some((azure_cluster, infra)) => identity::origin(azure_cluster, infra),
+        None if !ledger.inherited => ledger.origin.clone(),
+        None => {
+            let message = format!(
+                "CAPZ made this {}, and only the AzureCluster of {name} says where. Restore that, or delete its Azure resources yourself and remove the finalizer.",
+                K::kind(&())
+            );
+            return Err(Problem::new(Reason::DeletionBlocked, message).into());
+        }
+    };
+    Ok(Remains {
+        name: name.into(),
+        azure_cluster,
+        infra,
+        access: identity::resolve(cx, namespace(object), &origin).await?,
+    })
+}

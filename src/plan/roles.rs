@@ -1,0 +1,62 @@
+//! The role of a system-assigned identity, whether a VM's or a scale set's.
+
+use uuid::Uuid;
+
+use super::{Infra, invalid};
+use crate::{
+    api::{AzureMachineSpec, VmIdentity},
+    arm::{Id, kind},
+    engine::{Observed, Problem, Resource},
+    services::role_assignment::{self, CONTRIBUTOR, role_assignment},
+};
+
+/// Without a scope the role is given on the groups that the cloud provider works in, and not, as
+/// CAPZ does, on the whole subscription.
+pub(super) fn ids(spec: &AzureMachineSpec, infra: &Infra) -> Result<Vec<Id>, Problem> {
+    let Some(role) = spec
+        .system_assigned_identity_role
+        .as_ref()
+        .filter(|_| spec.identity == VmIdentity::SystemAssigned)
+    else {
+        return Ok(Vec::new());
+    };
+    let at = |scope: Id, name: &str| scope.child(&kind::ROLE_ASSIGNMENT, name);
+    if !role.scope.is_empty() {
+        let scope = role
+            .scope
+            .parse()
+            .map_err(|why| invalid(format!("spec.systemAssignedIdentityRole.scope {why}.")))?;
+        return Ok(vec![at(scope, &role.name)]);
+    }
+    // A name is unique in the tenant, so the second assignment derives its own.
+    let second = Uuid::new_v5(&Uuid::NAMESPACE_OID, role.name.as_bytes()).to_string();
+    let network = (infra.vnet_group() != infra.group()).then(|| at(infra.vnet_group(), &second));
+    Ok(std::iter::once(at(infra.group(), &role.name))
+        .chain(network)
+        .collect())
+}
+
+/// The id of the role's definition.
+pub(super) fn definition(spec: &AzureMachineSpec, infra: &Infra) -> String {
+    match &spec.system_assigned_identity_role {
+        Some(role) if !role.definition_id.is_empty() => role.definition_id.clone(),
+        _ => format!(
+            "/subscriptions/{}/providers/Microsoft.Authorization/roleDefinitions/{CONTRIBUTOR}",
+            infra.subscription
+        ),
+    }
+}
+
+/// One that exists is ours if it is for this principal.
+pub(super) fn assignment(
+    id: Id,
+    spec: &AzureMachineSpec,
+    infra: &Infra,
+    principal: &str,
+    seen: &Observed,
+) -> Resource {
+    let is_ours = seen
+        .body(&id)
+        .is_some_and(|live| role_assignment::is_for(live, principal));
+    role_assignment(id, &definition(spec, infra), principal).adopt_if(is_ours)
+}
