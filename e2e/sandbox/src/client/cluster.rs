@@ -151,30 +151,23 @@ impl Cluster {
         .await
     }
 
-    /// The Nodes, as the user's kubectl gets them with the kubeconfig that Cluster API wrote.
-    pub async fn nodes(&self) -> Result<Vec<Value>> {
-        let kubeconfig = self
-            .sandbox
-            .run(
-                "clusterctl",
-                &["get", "kubeconfig", &self.name, "--namespace", &self.name],
-                "",
-            )
-            .await?;
+    /// Runs kubectl in the workload cluster, with the kubeconfig that Cluster API wrote.
+    pub async fn kubectl(&self, arguments: &[&str]) -> Result<String> {
+        let get = ["get", "kubeconfig", &self.name, "--namespace", &self.name];
         let file = self
             .sandbox
             .dir
             .join(format!("state/{}.kubeconfig", self.name));
-        std::fs::write(&file, kubeconfig)?;
-        let arguments = [
-            "--kubeconfig",
-            &file.to_string_lossy(),
-            "get",
-            "nodes",
-            "--output=json",
-        ];
+        std::fs::write(&file, self.sandbox.run("clusterctl", &get, "").await?)?;
+        let flag = format!("--kubeconfig={}", file.display());
+        self.sandbox
+            .run("kubectl", &[&[flag.as_str()], arguments].concat(), "")
+            .await
+    }
+
+    pub async fn nodes(&self) -> Result<Vec<Value>> {
         let list: Value =
-            serde_json::from_str(&self.sandbox.run("kubectl", &arguments, "").await?)?;
+            serde_json::from_str(&self.kubectl(&["get", "nodes", "--output=json"]).await?)?;
         Ok(items(&list["items"]).to_vec())
     }
 

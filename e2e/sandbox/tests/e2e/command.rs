@@ -1,3 +1,5 @@
+//! The `sandbox` command itself, each test with a sandbox of its own.
+
 use anyhow::{Result, ensure};
 use nix::sys::signal::Signal;
 use sandbox::client::eventually;

@@ -1,3 +1,5 @@
+//! The manager is killed while Azure works, and the outcome is the same.
+
 use anyhow::{Result, ensure};
 use nix::sys::signal::Signal;
 use sandbox::client::{Cluster, Kind, Manager, eventually};

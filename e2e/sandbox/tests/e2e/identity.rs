@@ -1,3 +1,5 @@
+//! Signing in. The other scenarios use workload identity.
+
 use anyhow::{Result, ensure};
 use sandbox::client::{Cluster, Kind, condition, eventually};
 use sandbox::json::text;

@@ -1,3 +1,5 @@
+//! What users do with a cluster: create, scale, upgrade and delete it.
+
 use anyhow::{Result, ensure};
 use sandbox::client::{Cluster, Kind, eventually};
 use sandbox::suite::expect;

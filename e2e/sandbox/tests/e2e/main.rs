@@ -2,10 +2,10 @@
 
 mod command;
 mod crash;
+mod guests;
 mod identity;
 mod lifecycle;
 mod quiet;
-mod wiring;
 
 use std::process::ExitCode;
 
@@ -40,7 +40,7 @@ fn main() -> anyhow::Result<ExitCode> {
     .scenario(
         "broken_wiring_keeps_a_node_out",
         "miswired",
-        wiring::blocked_worker,
+        guests::kept_out,
     )
     .standalone("the_demo_leaves_no_process", command::demo)
     .standalone("a_sandbox_confines_what_it_runs", command::confinement)

@@ -1,3 +1,5 @@
+//! A converged cluster causes no write, to Azure or to Kubernetes.
+
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
