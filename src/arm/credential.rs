@@ -73,6 +73,9 @@ const RENEWAL_MARGIN: Duration = Duration::from_secs(300);
 /// How long a failed sign-in is remembered, so that a fleet does not hammer Entra with it.
 const REFUSAL_MEMORY: Duration = Duration::from_secs(5);
 
+/// Everyone with this credential waits for a sign-in. The SDK retries the metadata service for 72 s.
+const SIGN_IN_TIMEOUT: Duration = Duration::from_secs(90);
+
 type SignIn = Result<Arc<str>, Error>;
 
 /// One credential's token, shared by all who use it.
@@ -127,10 +130,11 @@ impl Session {
 
     /// The SDK's credentials cache their token beyond a 401, so each sign-in gets a new one.
     async fn sign_in(&self) -> azure_core::Result<(Duration, Arc<str>)> {
-        let token = self
-            .sdk_credential()?
-            .get_token(&[&self.scope], None)
-            .await?;
+        let credential = self.sdk_credential()?;
+        let token =
+            tokio::time::timeout(SIGN_IN_TIMEOUT, credential.get_token(&[&self.scope], None))
+                .await
+                .map_err(|_| azure_core::Error::with_message(ErrorKind::Io, "timed out"))??;
         let life = Duration::try_from(token.expires_on - OffsetDateTime::now_utc());
         Ok((life.unwrap_or_default(), token.token.secret().into()))
     }

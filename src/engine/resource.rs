@@ -155,7 +155,7 @@ impl Resource {
     }
 
     pub fn at_creation(mut self, part: Value) -> Self {
-        merge::lay_over(&mut self.at_creation, part);
+        merge::lay_over(&mut self.at_creation, merge::without_nulls(part));
         self
     }
 
