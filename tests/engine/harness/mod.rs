@@ -1,0 +1,242 @@
+//! A world of one simulated Azure, stored objects, and a manager that can be killed.
+
+pub mod manager;
+pub mod manifest;
+pub mod snapshot;
+pub mod store;
+pub mod wire;
+
+use std::{sync::Arc, time::Duration};
+
+use azure_sim::{Config, Fault, Phase, RequestRecord, SUBSCRIPTION, Simulator};
+use capz::{
+    api::FeatureGates,
+    engine::{Problem, Reason},
+};
+use manager::{Manager, Status};
+use serde_json::Value;
+use store::Store;
+use tokio::time::{Instant, sleep};
+use wire::Wire;
+
+pub const SYNC_PERIOD: Duration = Duration::from_secs(600);
+/// Longer than any back-off.
+const PATIENCE: Duration = Duration::from_secs(6 * 3600);
+
+pub struct World {
+    pub sim: Simulator,
+    pub store: Arc<Store>,
+    pub wire: Arc<Wire>,
+    pub manager: Manager,
+}
+
+pub fn group(name: &str) -> String {
+    format!("/subscriptions/{SUBSCRIPTION}/resourceGroups/{name}")
+}
+
+/// The id of a network resource, given as `<type>/<name>`.
+pub fn network(in_group: &str, path: &str) -> String {
+    format!("{}/providers/Microsoft.Network/{path}", group(in_group))
+}
+
+pub fn compute(in_group: &str, path: &str) -> String {
+    format!("{}/providers/Microsoft.Compute/{path}", group(in_group))
+}
+
+pub fn fault(method: &str, path: &str, phase: Phase, status: u16, code: &str) -> Fault {
+    Fault {
+        method: method.into(),
+        path: path.into(),
+        phase,
+        status,
+        code: code.into(),
+        ..Fault::default()
+    }
+}
+
+impl Default for World {
+    fn default() -> Self {
+        Self::new(Config::default(), FeatureGates::default())
+    }
+}
+
+impl World {
+    pub fn new(config: Config, gates: FeatureGates) -> Self {
+        let seed = config.seed;
+        let sim = Simulator::new(config);
+        let (store, wire) = (
+            Arc::new(Store::new(gates)),
+            Arc::new(Wire::new(sim.clone(), seed)),
+        );
+        Self {
+            manager: Manager::start(&store, &wire),
+            sim,
+            store,
+            wire,
+        }
+    }
+
+    /// The default cluster `demo` with one control-plane machine and one worker, converged.
+    pub async fn running() -> Self {
+        let mut world = Self::default();
+        world.apply_demo();
+        world.converge().await;
+        world
+    }
+
+    pub fn apply_demo(&mut self) {
+        self.apply(&manifest::cluster("demo", Value::Null));
+        self.apply(&manifest::control_plane("demo", "demo-cp", Value::Null));
+        self.apply(&manifest::worker("demo", "demo-md", Value::Null));
+    }
+
+    pub fn apply(&mut self, manifest: &Value) {
+        let name = self.store.apply(manifest);
+        self.manager.wake(&name);
+    }
+
+    /// Deleting a cluster's name stands for deleting the Cluster: its machines go first.
+    pub fn delete(&mut self, name: &str) {
+        for name in self.store.delete(name) {
+            self.manager.wake(&name);
+        }
+    }
+
+    /// Loses all memory and status, and every request under way.
+    pub fn restart(&mut self) {
+        self.manager.kill();
+        self.manager = Manager::start(&self.store, &self.wire);
+    }
+
+    pub async fn pass(&mut self, time: Duration) {
+        let end = Instant::now() + time;
+        self.until("time has passed", |_| Instant::now() >= end)
+            .await;
+    }
+
+    /// Lets time pass until `done`. A manager that has crashed is started again meanwhile.
+    pub async fn try_until(
+        &mut self,
+        mut done: impl FnMut(&mut Self) -> bool,
+    ) -> Result<(), String> {
+        let deadline = Instant::now() + PATIENCE;
+        loop {
+            if self.manager.has_crashed() {
+                self.restart();
+            }
+            self.manager.propagate_panics();
+            if done(self) {
+                return Ok(());
+            }
+            if Instant::now() > deadline {
+                let told = |name: String| {
+                    self.problems(&name)
+                        .into_iter()
+                        .map(move |problem| format!("\n{name}: {problem}"))
+                };
+                return Err(self.store.names().into_iter().flat_map(told).collect());
+            }
+            sleep(Duration::from_secs(1)).await;
+        }
+    }
+
+    pub async fn until(&mut self, what: &str, done: impl FnMut(&mut Self) -> bool) {
+        if let Err(state) = self.try_until(done).await {
+            panic!("it never came about that {what}: {state}");
+        }
+    }
+
+    pub async fn converge(&mut self) {
+        self.until("all converged", |world| world.manager.is_converged())
+            .await;
+    }
+
+    /// Waits for a problem with this reason, and returns its message.
+    pub async fn reported(&mut self, name: &str, reason: Reason) -> String {
+        let find = |world: &Self| {
+            world
+                .problems(name)
+                .into_iter()
+                .find(|problem| problem.reason == reason)
+        };
+        self.until(&format!("{name} reported {reason}"), |world| {
+            find(world).is_some()
+        })
+        .await;
+        find(self).unwrap().message
+    }
+
+    pub fn status(&self, name: &str) -> Status {
+        self.manager.status(name).unwrap_or_default()
+    }
+
+    pub fn problems(&self, name: &str) -> Vec<Problem> {
+        self.status(name).problems
+    }
+
+    /// The provider's requests after the first `n` of anyone's.
+    pub fn requests_since(&self, n: usize) -> Vec<RequestRecord> {
+        self.sim
+            .requests_since(n)
+            .into_iter()
+            .filter(|request| request.principal != "admin")
+            .collect()
+    }
+
+    /// The provider's writes, each as its method and the last two segments of its path.
+    pub fn writes_since(&self, n: usize) -> Vec<String> {
+        let writes = self
+            .requests_since(n)
+            .into_iter()
+            .filter(RequestRecord::is_write);
+        writes
+            .map(|write| {
+                let path = write
+                    .path
+                    .trim_end_matches("/providers/Microsoft.Resources/tags/default");
+                let tail: Vec<_> = path.rsplit('/').take(2).collect();
+                format!("{} {}/{}", write.method, tail[1], tail[0])
+            })
+            .collect()
+    }
+
+    /// The writes of this many resync periods.
+    pub async fn writes_during(&mut self, periods: u32) -> Vec<String> {
+        let before = self.sim.request_count();
+        self.pass(SYNC_PERIOD * periods + Duration::from_secs(30))
+            .await;
+        self.writes_since(before)
+    }
+
+    pub fn get(&self, id: &str) -> Option<Value> {
+        let (status, body) = self.sim.admin("GET", id, None);
+        (status == 200).then_some(body)
+    }
+
+    /// Writes as another Azure user, and skips to the end of the operation.
+    #[track_caller]
+    pub fn admin(&self, method: &str, id: &str, body: impl Into<Option<Value>>) {
+        let (status, answer) = self.sim.admin(method, id, body);
+        assert!(status < 300, "{method} {id}: {status} {answer}");
+        self.sim.settle();
+    }
+
+    /// Reads, changes and writes back, as another Azure user.
+    #[track_caller]
+    pub fn edit(&self, id: &str, change: impl FnOnce(&mut Value)) {
+        let mut body = self.get(id).unwrap();
+        change(&mut body);
+        self.admin("PUT", id, body);
+    }
+
+    /// The names in one of a resource's lists, sorted.
+    pub fn names(&self, id: &str, list: &str) -> Vec<String> {
+        let body = self.get(id).unwrap();
+        let items = body["properties"][list].as_array().into_iter().flatten();
+        let mut names: Vec<_> = items
+            .map(|item| item["name"].as_str().unwrap().to_owned())
+            .collect();
+        names.sort();
+        names
+    }
+}

@@ -1,0 +1,189 @@
+//! What Kubernetes would keep across a restart: objects, and their ledgers as text.
+//! Every write passes our real admission.
+
+use std::{
+    collections::BTreeMap,
+    sync::{LazyLock, Mutex},
+};
+
+use capz::{
+    api::{
+        FeatureGates,
+        admission::{Entropy, EntropyError, Request, SystemEntropy, admit},
+    },
+    engine::Ledger,
+    plan::{self, Fill},
+};
+use serde_json::Value;
+use uuid::Uuid;
+
+use super::manifest::CLUSTER_LABEL;
+
+#[derive(Clone)]
+pub struct Stored {
+    pub object: Value,
+    applied: Value,
+    pub ledger: String,
+    pub deleting: bool,
+    /// Counts the changes to `object` and `ledger`.
+    pub version: u64,
+}
+
+impl Stored {
+    pub fn is_cluster(&self) -> bool {
+        self.object["kind"] == "AzureCluster"
+    }
+
+    pub fn cluster(&self) -> &str {
+        self.object["metadata"]["labels"][CLUSTER_LABEL]
+            .as_str()
+            .unwrap()
+    }
+}
+
+pub struct Store {
+    pub gates: FeatureGates,
+    objects: Mutex<BTreeMap<String, Stored>>,
+}
+
+/// Makes two runs of one seed alike, and spares each machine an RSA key of its own.
+struct ByName<'a>(&'a str);
+
+impl Entropy for ByName<'_> {
+    fn ssh_public_key(&self) -> Result<String, EntropyError> {
+        static KEY: LazyLock<String> = LazyLock::new(|| SystemEntropy.ssh_public_key().unwrap());
+        Ok(KEY.clone())
+    }
+
+    fn uuid(&self) -> Uuid {
+        Uuid::new_v5(&Uuid::NAMESPACE_DNS, self.0.as_bytes())
+    }
+}
+
+/// The merge patch that `kubectl apply` sends.
+fn changes(old: &Value, new: &Value) -> Value {
+    let (Some(old), Some(new)) = (old.as_object(), new.as_object()) else {
+        return new.clone();
+    };
+    let removed = old
+        .keys()
+        .filter(|key| !new.contains_key(*key))
+        .map(|key| (key.clone(), Value::Null));
+    let changed = new
+        .iter()
+        .filter(|(key, value)| old.get(*key) != Some(value));
+    removed
+        .chain(changed.map(|(key, value)| {
+            (
+                key.clone(),
+                changes(old.get(key).unwrap_or(&Value::Null), value),
+            )
+        }))
+        .collect()
+}
+
+impl Store {
+    pub fn new(gates: FeatureGates) -> Self {
+        Self {
+            gates,
+            objects: Mutex::default(),
+        }
+    }
+
+    fn admitted(&self, object: &Value, old: Option<&Value>) -> Value {
+        let request = Request {
+            object,
+            old,
+            dry_run: false,
+            gates: self.gates,
+        };
+        let verdict = admit(&request, &ByName(request.name())).unwrap();
+        assert!(verdict.report.allows(), "{:#?} of {object}", verdict.report);
+        verdict.object
+    }
+
+    pub fn apply(&self, manifest: &Value) -> String {
+        let name = manifest["metadata"]["name"].as_str().unwrap().to_owned();
+        if self.get(&name).is_some() {
+            self.update(&name, |stored| {
+                let mut object = stored.object.clone();
+                json_patch::merge(&mut object, &changes(&stored.applied, manifest));
+                (stored.object, stored.applied) = (
+                    self.admitted(&object, Some(&stored.object)),
+                    manifest.clone(),
+                );
+            });
+        } else {
+            let (object, ledger) = (self.admitted(manifest, None), Ledger::default().to_json());
+            let stored = Stored {
+                object,
+                applied: manifest.clone(),
+                ledger,
+                deleting: false,
+                version: 0,
+            };
+            self.objects.lock().unwrap().insert(name.clone(), stored);
+        }
+        name
+    }
+
+    pub fn fill(&self, name: &str, fills: &[Fill]) {
+        let patch: json_patch::Patch = serde_json::from_value(plan::patch(fills).into()).unwrap();
+        self.update(name, |stored| {
+            let mut object = stored.object.clone();
+            json_patch::patch(&mut object, &patch).unwrap();
+            stored.object = self.admitted(&object, Some(&stored.object));
+        });
+    }
+
+    pub fn update(&self, name: &str, change: impl FnOnce(&mut Stored)) {
+        let mut objects = self.objects.lock().unwrap();
+        let stored = objects.get_mut(name).unwrap();
+        change(stored);
+        stored.version += 1;
+    }
+
+    /// Marks an object and, for a cluster, its machines. Returns their names.
+    pub fn delete(&self, name: &str) -> Vec<String> {
+        let doomed: Vec<_> = self
+            .members(name)
+            .into_iter()
+            .chain(self.get(name).map(|_| name.to_owned()))
+            .collect();
+        doomed
+            .iter()
+            .for_each(|name| self.update(name, |stored| stored.deleting = true));
+        doomed
+    }
+
+    pub fn remove(&self, name: &str) {
+        self.objects.lock().unwrap().remove(name);
+    }
+
+    pub fn get(&self, name: &str) -> Option<Stored> {
+        self.objects.lock().unwrap().get(name).cloned()
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.objects.lock().unwrap().keys().cloned().collect()
+    }
+
+    /// The names of a cluster's machines.
+    pub fn members(&self, cluster: &str) -> Vec<String> {
+        let objects = self.objects.lock().unwrap();
+        let members = objects
+            .iter()
+            .filter(|(_, stored)| !stored.is_cluster() && stored.cluster() == cluster);
+        members.map(|(name, _)| name.clone()).collect()
+    }
+
+    /// Changes with every write.
+    pub fn version(&self) -> u64 {
+        self.objects
+            .lock()
+            .unwrap()
+            .values()
+            .map(|stored| stored.version)
+            .sum()
+    }
+}

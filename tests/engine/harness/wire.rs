@@ -1,0 +1,201 @@
+//! The network between the provider and the simulator: slow, lossy on request, and the place
+//! where the manager is made to die.
+
+use std::{
+    future::pending,
+    sync::{
+        Arc, Mutex, MutexGuard,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use azure_core::{
+    error::ErrorKind,
+    http::{AsyncRawResponse, Body, HttpClient, Request, headers::Headers},
+};
+use azure_sim::Simulator;
+use bytes::Bytes;
+use capz::arm::{Azure, Endpoints, Transports};
+use serde_json::Value;
+
+/// A safeguard to switch off, to show that the checks notice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sabotage {
+    /// Nothing is stored in the ledger.
+    Ledger,
+    /// Writes lose their `If-Match`.
+    IfMatch,
+    /// Every resource seems to carry the ownership tag of cluster `demo`.
+    Ownership,
+}
+
+pub type Hook = Box<dyn FnMut(&Simulator, &str) + Send>;
+
+#[derive(Default)]
+pub struct Conditions {
+    /// The manager dies right after this many more requests, to Azure or to store a ledger.
+    pub crash_after: Option<usize>,
+    /// The share of requests that never arrive, and of answers that are lost.
+    pub loss: f64,
+    /// Runs with the path just before each PUT arrives: between the provider's read and its write.
+    pub before_put: Option<Hook>,
+    /// Changes the body of each PUT on its way, as a policy can.
+    pub rewrite_put: Option<fn(&mut Value)>,
+    pub sabotage: Option<Sabotage>,
+}
+
+pub struct Wire {
+    pub sim: Simulator,
+    chance: Mutex<fastrand::Rng>,
+    conditions: Mutex<Conditions>,
+}
+
+impl Wire {
+    pub fn new(sim: Simulator, seed: u64) -> Self {
+        Self {
+            sim,
+            chance: Mutex::new(fastrand::Rng::with_seed(seed)),
+            conditions: Mutex::default(),
+        }
+    }
+
+    pub fn conditions(&self) -> MutexGuard<'_, Conditions> {
+        self.conditions.lock().unwrap()
+    }
+
+    async fn travel(&self) {
+        let millis = self.chance.lock().unwrap().u64(10..120);
+        tokio::time::sleep(Duration::from_millis(millis)).await;
+    }
+
+    fn loses(&self) -> bool {
+        self.chance.lock().unwrap().f64() < self.conditions().loss
+    }
+}
+
+/// One life of the manager. Once it is dead nothing that it began gets through.
+pub struct Link {
+    pub wire: Arc<Wire>,
+    pub dead: AtomicBool,
+}
+
+impl std::fmt::Debug for Link {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Link")
+    }
+}
+
+impl Link {
+    pub fn new(wire: &Arc<Wire>) -> Arc<Self> {
+        Arc::new(Self {
+            wire: wire.clone(),
+            dead: AtomicBool::new(false),
+        })
+    }
+
+    pub fn azure(self: &Arc<Self>) -> Azure {
+        let endpoints = Endpoints {
+            authority: "https://login.azure.test".parse().ok(),
+            resource_manager: azure_sim::Config::default().base_url.parse().ok(),
+            audience: None,
+        };
+        Azure::new(
+            Transports {
+                azure: self.clone(),
+                metadata: self.clone(),
+            },
+            endpoints,
+        )
+    }
+
+    /// Carries out one request at the far end.
+    pub async fn deliver<T>(&self, request: impl FnOnce() -> T) -> T {
+        self.wire.travel().await;
+        self.unless_dead().await;
+        let answer = request();
+        {
+            let mut conditions = self.wire.conditions();
+            conditions.crash_after = conditions.crash_after.map(|left| left - 1);
+            self.dead.fetch_or(
+                conditions.crash_after.take_if(|left| *left == 0).is_some(),
+                Ordering::Relaxed,
+            );
+        }
+        self.wire.travel().await;
+        self.unless_dead().await;
+        answer
+    }
+
+    async fn unless_dead(&self) {
+        if self.dead.load(Ordering::Relaxed) {
+            pending::<()>().await;
+        }
+    }
+
+    fn handle(&self, request: &Request) -> http::Response<Bytes> {
+        let mut conditions = self.wire.conditions();
+        let (method, sabotage) = (request.method().to_string(), conditions.sabotage);
+        if let Some(hook) = conditions.before_put.as_mut().filter(|_| method == "PUT") {
+            hook(&self.wire.sim, request.url().path());
+        }
+        let mut sent = http::Request::builder()
+            .method(method.as_str())
+            .uri(request.url().as_str());
+        for (name, value) in request.headers().iter() {
+            if sabotage != Some(Sabotage::IfMatch) || name.as_str() != "if-match" {
+                sent = sent.header(name.as_str(), value.as_str());
+            }
+        }
+        let Body::Bytes(body) = request.body() else {
+            panic!("a streamed body")
+        };
+        let mut body = body.clone();
+        if let Some(rewrite) = conditions.rewrite_put.filter(|_| method == "PUT") {
+            let mut json = serde_json::from_slice(&body).unwrap();
+            rewrite(&mut json);
+            body = json.to_string().into();
+        }
+        let answer = self.wire.sim.handle(sent.body(body).unwrap());
+        if sabotage == Some(Sabotage::Ownership) {
+            answer.map(forge_ownership)
+        } else {
+            answer
+        }
+    }
+}
+
+fn forge_ownership(body: Bytes) -> Bytes {
+    match serde_json::from_slice::<Value>(&body) {
+        Ok(mut resource) if resource.get("location").is_some() => {
+            resource["tags"][capz::services::ownership_tag("demo")] = "owned".into();
+            resource.to_string().into()
+        }
+        _ => body,
+    }
+}
+
+#[async_trait::async_trait]
+impl HttpClient for Link {
+    async fn execute_request(&self, request: &Request) -> azure_core::Result<AsyncRawResponse> {
+        if self.wire.loses() {
+            pending::<()>().await;
+        }
+        let answer = self.deliver(|| self.handle(request)).await;
+        if self.wire.loses() {
+            return Err(azure_core::Error::with_message(
+                ErrorKind::Io,
+                "connection reset",
+            ));
+        }
+        let mut headers = Headers::new();
+        for (name, value) in answer.headers() {
+            headers.insert(name.to_string(), value.to_str().unwrap().to_owned());
+        }
+        Ok(AsyncRawResponse::from_bytes(
+            answer.status().as_u16().into(),
+            headers,
+            answer.into_body(),
+        ))
+    }
+}

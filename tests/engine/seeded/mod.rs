@@ -1,0 +1,81 @@
+//! Deterministic simulation. A seed draws a cluster, edits of its spec, faults in Azure and on the
+//! way there, writes by other parties, and restarts. `SEEDS=n` runs the first n, `SEED=n` one.
+
+mod others;
+mod run;
+mod shape;
+
+use std::{
+    panic::catch_unwind,
+    sync::{
+        Mutex,
+        atomic::{AtomicU64, Ordering},
+    },
+};
+
+use rstest::rstest;
+use run::{Check, run};
+
+use crate::harness::wire::Sabotage;
+
+fn number(variable: &str) -> Option<u64> {
+    std::env::var(variable)
+        .ok()
+        .map(|text| text.parse().expect(variable))
+}
+
+#[test]
+fn every_seed_holds() {
+    let seeds = number("SEED").map_or(0..number("SEEDS").unwrap_or(200), |seed| seed..seed + 1);
+    let (next, failures) = (AtomicU64::new(seeds.start), Mutex::new(Vec::new()));
+    let work = || {
+        while let Some(seed) =
+            Some(next.fetch_add(1, Ordering::Relaxed)).filter(|seed| seeds.contains(seed))
+        {
+            let why = match catch_unwind(|| run(seed, None)) {
+                Ok(Ok(_)) => continue,
+                Ok(Err((check, how))) => format!("{check:?} does not hold:\n{how}"),
+                Err(_) => "it panicked".into(),
+            };
+            eprintln!("SEED={seed}: {why}");
+            failures.lock().unwrap().push(seed);
+        }
+    };
+    std::thread::scope(|scope| {
+        (0..std::thread::available_parallelism().map_or(1, usize::from))
+            .for_each(|_| drop(scope.spawn(work)))
+    });
+    let failures = failures.into_inner().unwrap();
+    println!(
+        "{} of {} seeds hold",
+        seeds.clone().count() - failures.len(),
+        seeds.count()
+    );
+    assert!(
+        failures.is_empty(),
+        "run one again with SEED set to any of {failures:?}"
+    );
+}
+
+#[test]
+fn a_seed_repeats_itself_exactly() {
+    let requests = || {
+        run(3, None)
+            .unwrap()
+            .into_iter()
+            .map(|it| (it.elapsed, it.method, it.path, it.status))
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(requests(), requests());
+}
+
+#[rstest]
+#[case(Sabotage::Ledger, Check::EqualsCleanRun)]
+#[case(Sabotage::Ledger, Check::LeaksNothing)]
+#[case(Sabotage::IfMatch, Check::SparesWhatIsForeign)]
+#[case(Sabotage::Ownership, Check::SparesWhatIsForeign)]
+fn a_broken_safeguard_is_caught(#[case] sabotage: Sabotage, #[case] check: Check) {
+    let caught =
+        (0..200).find(|seed| run(*seed, Some(sabotage)).is_err_and(|(broken, _)| broken == check));
+    assert!(run(caught.expect("no seed noticed"), None).is_ok());
+}

@@ -1,0 +1,312 @@
+//! One seed: a cluster's whole life under faults, and what must hold at its end.
+
+use std::{
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use azure_sim::{Config, Fault, Phase, RequestRecord, Switches};
+use capz::engine::Reason;
+use fastrand::Rng;
+
+use super::{others::Others, shape::Shape};
+use crate::harness::{
+    World, fault,
+    snapshot::{FOREIGN, Snapshot},
+    wire::Sabotage,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Check {
+    Converges,
+    EqualsCleanRun,
+    SparesWhatIsForeign,
+    StaysQuiet,
+    LeaksNothing,
+}
+
+pub type Broken = (Check, String);
+
+struct Run {
+    rng: Rng,
+    shape: Shape,
+    world: World,
+    others: Arc<Mutex<Others>>,
+    supplied: Vec<String>,
+}
+
+fn world_for(shape: &Shape, seed: u64, switches: Switches) -> (World, Vec<String>) {
+    let world = World::new(
+        Config {
+            seed,
+            switches,
+            ..Config::default()
+        },
+        shape.gates(),
+    );
+    let supplied = shape.supply(&world);
+    (world, supplied)
+}
+
+/// Returns every request that Azure saw.
+pub fn run(seed: u64, sabotage: Option<Sabotage>) -> Result<Vec<RequestRecord>, Broken> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .start_paused(true)
+        .build()
+        .unwrap();
+    runtime.block_on(async {
+        let mut rng = Rng::with_seed(seed);
+        let shape = Shape::draw(&mut rng);
+        let switches = Switches {
+            policy_tags: rng
+                .bool()
+                .then(|| (format!("{FOREIGN}-policy"), "on".into()))
+                .into_iter()
+                .collect(),
+            page_size: rng.bool().then(|| rng.usize(1..4)),
+            token_life_seconds: rng.u64(600..4000),
+            ..Switches::default()
+        };
+        let (world, supplied) = world_for(&shape, seed, switches);
+        world.wire.conditions().sabotage = sabotage;
+        let others = Arc::new(Mutex::new(Others::new(rng.fork())));
+        Run {
+            rng,
+            shape,
+            world,
+            others,
+            supplied,
+        }
+        .live(seed)
+        .await
+    })
+}
+
+impl Run {
+    async fn live(mut self, seed: u64) -> Result<Vec<RequestRecord>, Broken> {
+        let before = Snapshot::of(&self.world.sim);
+        apply(&mut self.world, &self.shape);
+        self.storm(true).await;
+        // Some clusters are deleted half made, with operations under way and edits half applied.
+        if self.rng.u8(..5) > 0 {
+            self.settle(seed).await?;
+        }
+        self.world.delete("demo");
+        self.storm(false).await;
+        let gone = self
+            .world
+            .try_until(|world| world.store.names().is_empty())
+            .await;
+        gone.map_err(|state| (Check::Converges, state))?;
+        self.spares_what_is_foreign()?;
+        self.world.sim.settle();
+        Snapshot::of(&self.world.sim)
+            .compare(&before)
+            .map_err(|difference| (Check::LeaksNothing, difference))?;
+        Ok(self.world.sim.requests())
+    }
+
+    async fn storm(&mut self, with_edits: bool) {
+        let others = self.others.clone();
+        {
+            let mut conditions = self.world.wire.conditions();
+            conditions.loss = [0.0, 0.01, 0.05][self.rng.usize(..3)];
+            conditions.before_put = Some(Box::new(move |sim, path| {
+                let mut others = others.lock().unwrap();
+                if others.rng.u8(..3) == 0 {
+                    others.add_to(sim, path);
+                }
+            }));
+        }
+        for _ in 0..self.rng.usize(4..if with_edits { 30 } else { 12 }) {
+            self.strike(with_edits);
+            let pause =
+                [self.rng.u64(..3), self.rng.u64(..20), self.rng.u64(..90)][self.rng.usize(..3)];
+            self.world.pass(Duration::from_secs(pause)).await;
+        }
+        self.world.sim.clear_faults();
+        let mut conditions = self.world.wire.conditions();
+        (
+            conditions.loss,
+            conditions.before_put,
+            conditions.crash_after,
+        ) = (0.0, None, None);
+    }
+
+    fn strike(&mut self, with_edits: bool) {
+        match self.rng.u8(..14) {
+            0..=4 if with_edits => {
+                self.shape.edit(&mut self.rng);
+                apply(&mut self.world, &self.shape);
+            }
+            0..=8 => self.world.sim.add_fault(draw_fault(&mut self.rng)),
+            9 => self.world.restart(),
+            10 => self.world.wire.conditions().crash_after = Some(self.rng.usize(1..25)),
+            11 => self.world.sim.expire_tokens(),
+            which => {
+                let (mut others, sim) = (self.others.lock().unwrap(), &self.world.sim);
+                match others.pick(sim) {
+                    Some(id)
+                        if which == 12 || id.contains("-nic") || id.contains("/pip-demo-m") =>
+                    {
+                        others.add_to(sim, &id)
+                    }
+                    Some(id) => others.damage(sim, &id),
+                    None => {}
+                }
+            }
+        }
+    }
+
+    async fn settle(&mut self, seed: u64) -> Result<(), Broken> {
+        // The second round begins with a resync, which is when damage shows.
+        for periods in [0, 1] {
+            self.world.writes_during(periods).await;
+            let converged = self
+                .world
+                .try_until(|world| {
+                    replace_failed(world, &self.shape) && world.manager.is_converged()
+                })
+                .await;
+            converged.map_err(|state| (Check::Converges, state))?;
+        }
+        self.spares_what_is_foreign()?;
+
+        let (mut clean, _) = world_for(&self.shape, seed, Switches::default());
+        apply(&mut clean, &self.shape);
+        clean
+            .try_until(|world| world.manager.is_converged())
+            .await
+            .map_err(|state| (Check::Converges, format!("without faults: {state}")))?;
+        let compared =
+            Snapshot::of_our_own(&self.world.sim).compare(&Snapshot::of_our_own(&clean.sim));
+        compared.map_err(|difference| (Check::EqualsCleanRun, difference))?;
+        drop(clean);
+
+        let version = self.world.store.version();
+        self.world.restart();
+        let writes = self.world.writes_during(1).await;
+        if !writes.is_empty() || self.world.store.version() != version {
+            return Err((
+                Check::StaysQuiet,
+                format!(
+                    "to Azure {writes:?}, to objects {}",
+                    self.world.store.version() - version
+                ),
+            ));
+        }
+        Ok(())
+    }
+
+    fn spares_what_is_foreign(&self) -> Result<(), Broken> {
+        let written = self
+            .world
+            .requests_since(0)
+            .into_iter()
+            .filter(RequestRecord::is_write)
+            .find(|write| {
+                let target = write
+                    .path
+                    .trim_end_matches("/providers/Microsoft.Resources/tags/default");
+                self.supplied
+                    .iter()
+                    .any(|id| id.eq_ignore_ascii_case(target))
+            });
+        let checked = written.map_or_else(
+            || self.others.lock().unwrap().check(&self.world.sim),
+            |write| Err(format!("{} {}", write.method, write.path)),
+        );
+        checked.map_err(|what| (Check::SparesWhatIsForeign, what))
+    }
+}
+
+fn apply(world: &mut World, shape: &Shape) {
+    world.apply(&shape.cluster());
+    for name in world
+        .store
+        .members("demo")
+        .into_iter()
+        .filter(|name| !shape.machines.contains_key(name))
+    {
+        world.delete(&name);
+    }
+    add_missing(world, shape);
+}
+
+fn add_missing(world: &mut World, shape: &Shape) -> bool {
+    let stored = world.store.names();
+    let missing: Vec<_> = shape
+        .machines
+        .iter()
+        .filter(|(name, _)| !stored.contains(name))
+        .collect();
+    missing
+        .iter()
+        .for_each(|(_, manifest)| world.apply(manifest));
+    missing.is_empty()
+}
+
+/// Plays a MachineHealthCheck, since the provider never makes a failed VM again. Returns whether
+/// no machine is missing.
+fn replace_failed(world: &mut World, shape: &Shape) -> bool {
+    for name in shape.machines.keys() {
+        let is_final = |problem: &capz::engine::Problem| {
+            problem.reason == Reason::Failed && problem.message.contains("delete the Machine")
+        };
+        if world.problems(name).iter().any(is_final)
+            && world.store.get(name).is_some_and(|stored| !stored.deleting)
+        {
+            world.delete(name);
+        }
+    }
+    add_missing(world, shape)
+}
+
+fn draw_fault(rng: &mut Rng) -> Fault {
+    let paths = [
+        "",
+        "",
+        "virtualNetworks",
+        "loadBalancers",
+        "SecurityGroups",
+        "publicIP",
+        "Interfaces",
+        "virtualMachines",
+        "operations",
+        "resourceGroups/[^/]+$",
+    ];
+    let (path, method) = (
+        paths[rng.usize(..paths.len())],
+        ["", "GET", "PUT", "PUT", "DELETE"][rng.usize(..5)],
+    );
+    let fault = match rng.u8(..9) {
+        0 => Fault {
+            retry_after: Some(rng.u32(1..90)),
+            ..fault(
+                method,
+                path,
+                Phase::Before,
+                429,
+                "SubscriptionRequestsThrottled",
+            )
+        },
+        1 => Fault {
+            retry_after: rng.bool().then_some(12),
+            ..fault(method, path, Phase::Before, 429, "RetryableError")
+        },
+        2 => fault(method, path, Phase::Before, 500, "InternalServerError"),
+        3 => Fault {
+            html: true,
+            ..fault(method, path, Phase::Before, [404, 503][rng.usize(..2)], "")
+        },
+        4 => fault(method, path, Phase::Before, 403, "AuthorizationFailed"),
+        5 | 6 => fault(method, path, Phase::After, 504, "GatewayTimeout"),
+        7 => fault("", path, Phase::Operation, 500, "InternalOperationError"),
+        _ => fault("", path, Phase::Canceled, 409, "Canceled"),
+    };
+    Fault {
+        times: rng.u32(1..5),
+        ..fault
+    }
+}

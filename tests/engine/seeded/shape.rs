@@ -1,0 +1,327 @@
+//! A cluster drawn at random, what it expects to find in Azure, and the edits that it can take.
+
+use std::collections::BTreeMap;
+
+use azure_sim::SUBSCRIPTION;
+use capz::api::FeatureGates;
+use fastrand::Rng;
+use serde_json::{Value, json};
+
+use crate::harness::{World, group, manifest, network};
+
+const CLUSTER: &str = "demo";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Network {
+    Ours,
+    OursInAnotherGroup,
+    Supplied,
+    /// The network is supplied, but the node subnet is ours to make.
+    SuppliedInPart,
+}
+
+#[derive(Clone, Debug)]
+pub struct Shape {
+    location: &'static str,
+    pub supplied_group: bool,
+    network: Network,
+    private: bool,
+    supplied_zone: bool,
+    supplied_address: bool,
+    internal_twin: bool,
+    dual_stack: bool,
+    edge_zone: bool,
+    bastion: bool,
+    // These can be edited.
+    tags: BTreeMap<String, String>,
+    rules: BTreeMap<String, Value>,
+    ports: Vec<u16>,
+    /// The forward peering's properties, if there is a peering.
+    peering: Option<Value>,
+    service_endpoints: Vec<&'static str>,
+    private_endpoint: bool,
+    third_subnet: bool,
+    outbound_addresses: Option<u8>,
+    pub machines: BTreeMap<String, Value>,
+    machines_ever: usize,
+}
+
+impl Shape {
+    pub fn draw(rng: &mut Rng) -> Self {
+        let network = [
+            Network::Ours,
+            Network::Ours,
+            Network::OursInAnotherGroup,
+            Network::Supplied,
+            Network::SuppliedInPart,
+        ][rng.usize(..5)];
+        let (supplied_group, private, edge_zone) =
+            (rng.bool(), rng.u8(..3) == 0, rng.u8(..12) == 0);
+        let is_ours = matches!(network, Network::Ours | Network::OursInAnotherGroup);
+        let edge_zone = edge_zone && is_ours;
+        let mut shape = Self {
+            location: if rng.u8(..3) == 0 && !edge_zone {
+                "westcentralus"
+            } else {
+                "westeurope"
+            },
+            supplied_group,
+            network,
+            private,
+            supplied_zone: private && rng.bool(),
+            supplied_address: supplied_group && !private && !edge_zone && rng.bool(),
+            internal_twin: !private && rng.u8(..5) == 0,
+            dual_stack: is_ours && rng.u8(..4) == 0,
+            edge_zone,
+            bastion: is_ours && !edge_zone && rng.u8(..8) == 0,
+            tags: BTreeMap::new(),
+            rules: BTreeMap::new(),
+            ports: Vec::new(),
+            peering: None,
+            service_endpoints: Vec::new(),
+            private_endpoint: false,
+            third_subnet: false,
+            outbound_addresses: (rng.u8(..3) == 0).then_some(1),
+            machines: BTreeMap::new(),
+            machines_ever: 0,
+        };
+        (0..rng.usize(1..3)).for_each(|_| shape.add_machine(rng));
+        (0..rng.usize(..6)).for_each(|_| shape.edit(rng));
+        shape
+    }
+
+    pub fn edit(&mut self, rng: &mut Rng) {
+        fn toggle<T: PartialEq>(list: &mut Vec<T>, item: T) {
+            match list.iter().position(|other| *other == item) {
+                Some(at) => drop(list.remove(at)),
+                None => list.push(item),
+            }
+        }
+        let (n, remove) = (rng.u16(..3), rng.u8(..3) == 0);
+        match rng.u8(..13) {
+            0 | 1 if remove => drop(self.tags.pop_first()),
+            0 | 1 => drop(
+                self.tags
+                    .insert(format!("team{n}"), rng.u8(..3).to_string()),
+            ),
+            2..=4 if remove => drop(self.rules.pop_last()),
+            2..=4 => {
+                let mut rule = manifest::rule(
+                    &format!("rule{n}"),
+                    3000 + u32::from(n),
+                    ["*", "10.0.0.0/8"][rng.usize(..2)],
+                );
+                let variants = [
+                    json!({}),
+                    json!({ "action": "Deny" }),
+                    json!({ "source": null, "sources": ["10.1.0.0/16", "10.2.0.0/16"] }),
+                ];
+                json_patch::merge(&mut rule, &variants[rng.usize(..3)]);
+                self.rules.insert(format!("rule{n}"), rule);
+            }
+            5 => toggle(&mut self.ports, 9000 + n),
+            6 if remove => self.peering = None,
+            6 => {
+                self.peering = Some(
+                    [json!({}), json!({ "allowForwardedTraffic": true })][rng.usize(..2)].clone(),
+                )
+            }
+            7 => toggle(
+                &mut self.service_endpoints,
+                ["Microsoft.Sql", "Microsoft.KeyVault"][rng.usize(..2)],
+            ),
+            8 => self.private_endpoint ^= !self.edge_zone,
+            9 => self.third_subnet ^= true,
+            10 => self.outbound_addresses = self.outbound_addresses.map(|_| rng.u8(1..4)),
+            _ if remove => drop(self.machines.pop_first()),
+            _ => self.add_machine(rng),
+        }
+    }
+
+    fn add_machine(&mut self, rng: &mut Rng) {
+        let (name, control_plane) = (format!("demo-m{}", self.machines_ever), rng.bool());
+        self.machines_ever += 1;
+        let subnet = if control_plane { "cp" } else { "nodes" };
+        let identity = format!(
+            "{}/providers/Microsoft.ManagedIdentity/userAssignedIdentities/cloud-provider-user-identity",
+            group("capz-ci")
+        );
+        let options = [
+            json!({ "allocatePublicIP": true }),
+            json!({ "dataDisks": [{ "nameSuffix": "a", "diskSizeGB": 16 }, { "nameSuffix": "b", "diskSizeGB": 32 }] }),
+            json!({ "networkInterfaces": [{ "subnetName": subnet, "privateIPConfigs": 3 }, { "subnetName": "nodes" }] }),
+            json!({ "vmExtensions": [{ "name": "CustomScript", "publisher": "Microsoft.Azure.Extensions", "version": "2.1", "protectedSettings": { "commandToExecute": "true" } }] }),
+            json!({ "disableVMBootstrapExtension": false }),
+            json!({ "spotVMOptions": { "maxPrice": "40m" } }),
+            json!({ "osDisk": { "osType": "Windows" } }),
+            json!({ "securityProfile": { "encryptionAtHost": true }, "additionalTags": { "pet": "no" }, "dnsServers": ["10.0.0.53"] }),
+            [
+                json!({ "identity": "SystemAssigned" }),
+                json!({ "identity": "SystemAssigned", "systemAssignedIdentityRole": { "scope": format!("/subscriptions/{SUBSCRIPTION}") } }),
+                json!({ "identity": "UserAssigned", "userAssignedIdentities": [{ "providerID": identity }] }),
+            ][rng.usize(..3)]
+            .clone(),
+        ];
+        let mut spec = json!({ "networkInterfaces": [{ "subnetName": subnet }] });
+        options
+            .iter()
+            .filter(|_| rng.u8(..4) == 0)
+            .for_each(|option| json_patch::merge(&mut spec, option));
+        let make = if control_plane {
+            manifest::control_plane
+        } else {
+            manifest::worker
+        };
+        self.machines
+            .insert(name.clone(), make(CLUSTER, &name, spec));
+    }
+
+    pub fn gates(&self) -> FeatureGates {
+        FeatureGates {
+            api_server_ilb: self.internal_twin,
+            edge_zone: true,
+            ..FeatureGates::default()
+        }
+    }
+
+    fn subnets(&self) -> Vec<Value> {
+        let subnet = |name: &str, role: &str, n: u8| {
+            let ipv6 = self.dual_stack.then(|| format!("2001:db8:0:{n}::/64"));
+            json!({ "name": name, "role": role, "cidrBlocks": std::iter::once(format!("10.{n}.0.0/16")).chain(ipv6).collect::<Vec<_>>() })
+        };
+        let (mut control_plane, mut nodes) =
+            (subnet("cp", "control-plane", 0), subnet("nodes", "node", 1));
+        let rules = |parity| {
+            self.rules
+                .values()
+                .filter(move |rule| rule["priority"].as_u64().unwrap() % 2 == parity)
+                .collect::<Vec<_>>()
+        };
+        control_plane["securityGroup"] =
+            json!({ "name": "demo-cp-nsg", "securityRules": rules(1) });
+        nodes["securityGroup"] = json!({ "name": "demo-node-nsg", "securityRules": rules(0) });
+        let locations = |service| {
+            if service == "Microsoft.Sql" {
+                self.location
+            } else {
+                "*"
+            }
+        };
+        nodes["serviceEndpoints"] = self
+            .service_endpoints
+            .iter()
+            .map(|service| json!({ "service": service, "locations": [locations(*service)] }))
+            .collect();
+        if self.private_endpoint {
+            let target = format!(
+                "{}/providers/Microsoft.Storage/storageAccounts/backups",
+                group("hub")
+            );
+            nodes["privateEndpoints"] = json!([{ "name": "backups", "privateLinkServiceConnections": [{ "privateLinkServiceID": target, "groupIDs": ["blob"] }] }]);
+        }
+        [control_plane, nodes]
+            .into_iter()
+            .chain(self.third_subnet.then(|| subnet("more", "node", 2)))
+            .collect()
+    }
+
+    pub fn cluster(&self) -> Value {
+        let ranges: Vec<_> = ["10.0.0.0/8"]
+            .into_iter()
+            .chain(self.dual_stack.then_some("2001:db8::/48"))
+            .collect();
+        let vnet_group = match self.network {
+            Network::Ours => CLUSTER,
+            Network::OursInAnotherGroup => "Demo_Net",
+            Network::Supplied | Network::SuppliedInPart => "hub",
+        };
+        let peering = |flags| json!({ "remoteVnetName": "peer", "resourceGroup": "hub", "forwardPeeringProperties": flags });
+        let network = json!({
+            "vnet": { "name": "net", "resourceGroup": vnet_group, "cidrBlocks": ranges, "peerings": self.peering.iter().map(peering).collect::<Vec<_>>() },
+            "subnets": self.subnets(),
+            "apiServerLB": self.private.then(|| json!({ "type": "Internal" })),
+            "controlPlaneOutboundLB": self.private.then(|| json!({ "frontendIPsCount": 1 })),
+            "nodeOutboundLB": self.outbound_addresses.or(self.dual_stack.then_some(1)).map(|count| json!({ "frontendIPsCount": count })),
+            "additionalAPIServerLBPorts": self.ports.iter().map(|port| json!({ "name": format!("port{port}"), "port": port })).collect::<Vec<_>>(),
+            "privateDNSZoneName": self.supplied_zone.then_some("corp.example.com"),
+            "privateDNSZoneResourceGroup": self.supplied_zone.then_some("hub"),
+        });
+        let spec = json!({
+            "location": self.location,
+            "additionalTags": self.tags,
+            "networkSpec": network,
+            "bastionSpec": self.bastion.then(|| json!({ "azureBastion": {} })),
+            "extendedLocation": self.edge_zone.then(|| json!({ "name": "microsoftvancouver1", "type": "EdgeZone" })),
+        });
+        manifest::cluster(CLUSTER, spec)
+    }
+
+    /// Makes what the user supplies, and returns the ids that the provider must never write.
+    pub fn supply(&self, world: &World) -> Vec<String> {
+        let located = |mut body: Value| {
+            body["location"] = self.location.into();
+            body
+        };
+        let vnet = |range: &str| {
+            located(json!({ "properties": { "addressSpace": { "addressPrefixes": [range] } } }))
+        };
+        let subnet = |name: &str, range: &str| {
+            (
+                network("hub", &format!("virtualNetworks/net/subnets/{name}")),
+                json!({ "properties": { "addressPrefix": range } }),
+            )
+        };
+        let address = json!({ "sku": { "name": "Standard" }, "properties": { "publicIPAllocationMethod": "Static" } });
+        let supplied_network = matches!(self.network, Network::Supplied | Network::SuppliedInPart);
+        let supplied = [
+            (true, (group("hub"), located(json!({})))),
+            (
+                true,
+                (
+                    network("hub", "virtualNetworks/peer"),
+                    vnet("172.16.0.0/16"),
+                ),
+            ),
+            (self.supplied_group, (group(CLUSTER), located(json!({})))),
+            (
+                self.supplied_group,
+                (
+                    network(CLUSTER, "routeTables/theirs"),
+                    located(json!({ "properties": {} })),
+                ),
+            ),
+            (
+                self.supplied_address,
+                (
+                    network(CLUSTER, "publicIPAddresses/pip-demo-apiserver"),
+                    located(address),
+                ),
+            ),
+            (
+                supplied_network,
+                (network("hub", "virtualNetworks/net"), vnet("10.0.0.0/8")),
+            ),
+            (supplied_network, subnet("cp", "10.0.0.0/16")),
+            (
+                self.network == Network::Supplied,
+                subnet("nodes", "10.1.0.0/16"),
+            ),
+            (
+                self.supplied_zone,
+                (
+                    network("hub", "privateDnsZones/corp.example.com"),
+                    json!({ "location": "global" }),
+                ),
+            ),
+        ];
+        let supplied = supplied
+            .into_iter()
+            .filter_map(|(wanted, resource)| wanted.then_some(resource));
+        supplied
+            .map(|(id, body)| {
+                world.admin("PUT", &id, body);
+                id
+            })
+            .collect()
+    }
+}
