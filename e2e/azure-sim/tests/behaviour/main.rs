@@ -1,0 +1,13 @@
+//! Each behaviour of Azure that can hurt a reconciler, shown to happen in the simulator.
+
+mod command;
+mod compute;
+mod faults;
+mod network;
+mod operations;
+mod reading;
+mod robustness;
+mod sign_in;
+#[path = "../support/mod.rs"]
+mod support;
+mod throttling;

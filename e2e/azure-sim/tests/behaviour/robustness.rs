@@ -1,0 +1,74 @@
+//! No request, however malformed, may panic the simulator or get a 5xx that nobody asked for.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+/// The JSON pointer of every value in a body.
+fn pointers(value: &Value, at: &str) -> Vec<String> {
+    let below: Vec<String> = match value {
+        Value::Object(members) => members
+            .iter()
+            .flat_map(|(name, member)| pointers(member, &format!("{at}/{name}")))
+            .collect(),
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .flat_map(|(index, item)| pointers(item, &format!("{at}/{index}")))
+            .collect(),
+        _ => Vec::new(),
+    };
+    [vec![at.to_owned()], below].concat()
+}
+
+#[test]
+fn any_value_in_any_place_is_answered() {
+    let azure = Azure::new().with_vm().with_lb();
+    azure.sim.switch(|switches| switches.throttling = false);
+    let strange = [
+        Value::Null,
+        json!(""),
+        json!("é/.\n"),
+        json!(-1),
+        json!(u64::MAX),
+        json!([null]),
+        json!({}),
+    ];
+    for name in ["", VNET, SUBNET, IP, LB, NIC, VM, "disks/vm_OSDisk"] {
+        let body = azure.get(name).body;
+        for (index, pointer) in pointers(&body, "").iter().enumerate() {
+            for value in strange.iter().cycle().skip(index).step_by(3).take(3) {
+                let answer = azure.put(name, with(body.clone(), pointer, value.clone()));
+                assert!(answer.status < 500, "{name}{pointer} = {value}: {answer:?}");
+                azure.sim.settle();
+            }
+        }
+    }
+    azure.remove("");
+}
+
+#[test]
+fn any_method_on_any_part_of_a_path_is_answered() {
+    let azure = Azure::new().with_vm();
+    azure.sim.switch(|switches| switches.throttling = false);
+    let tags = format!(
+        "{}/providers/Microsoft.Resources/tags/default",
+        azure.id(VM)
+    );
+    for id in [
+        azure.id(SUBNET),
+        azure.id("virtualMachines/vm/extensions/a/b/c"),
+        azure.id("roleAssignments/a"),
+        tags,
+    ] {
+        for (end, _) in id.rmatch_indices('/') {
+            for tail in ["/", "//x", "/%C3%A9", "/%FF%0A"] {
+                for method in ["GET", "HEAD", "POST", "PATCH", "PUT", "DELETE"] {
+                    let path = format!("{}{tail}", &id[..end]);
+                    let answer = azure.send(method, &path, &[], &json!({ "location": REGION }));
+                    assert!(answer.status < 500, "{method} {path}: {answer:?}");
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,239 @@
+//! The token service, and what ARM makes of its tokens.
+
+use aws_lc_rs::digest::{SHA256, digest};
+use aws_lc_rs::signature::{RSA_PSS_SHA256, RsaKeyPair};
+use azure_sim::{CLIENT_ID, FEDERATED_SUBJECT, Grant, Principal, Role, TENANT};
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
+use rstest::rstest;
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const OTHER: &str = "55555555-5555-5555-5555-555555555555";
+const FUTURE: i64 = 99_999_999_999;
+
+/// Asks for a token. Later fields replace earlier ones.
+fn sign_in(azure: &Azure, fields: &[(&str, &str)]) -> Answer {
+    let usual = [
+        ("grant_type", "client_credentials"),
+        ("client_id", CLIENT_ID),
+        ("scope", "https://management.azure.com/.default openid"),
+    ];
+    let form = url::form_urlencoded::Serializer::new(String::new())
+        .extend_pairs(usual)
+        .extend_pairs(fields)
+        .finish();
+    let request = http::Request::post(format!("https://login.test/{TENANT}/oauth2/v2.0/token"));
+    exchange(&azure.sim, request.body(form.into()).unwrap())
+}
+
+fn asserting(azure: &Azure, client: &str, jwt: &str) -> Answer {
+    let kind = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer";
+    sign_in(
+        azure,
+        &[
+            ("client_id", client),
+            ("client_assertion_type", kind),
+            ("client_assertion", jwt),
+        ],
+    )
+}
+
+fn holding(azure: Azure, fields: &[(&str, &str)]) -> Azure {
+    Azure {
+        token: sign_in(&azure, fields).text("/access_token").into(),
+        ..azure
+    }
+}
+
+fn unsigned(header: &Value, claims: &Value) -> String {
+    format!(
+        "{}.{}",
+        BASE64.encode(header.to_string()),
+        BASE64.encode(claims.to_string())
+    )
+}
+
+fn error_number(answer: &Answer) -> Option<u64> {
+    answer.at("/error_codes/0").as_u64()
+}
+
+#[test]
+fn a_token_expires() {
+    let azure = Azure::new();
+    azure
+        .sim
+        .switch(|switches| switches.token_life_seconds = 60);
+    let azure = holding(azure, &[("client_secret", "sandbox")]);
+    azure.wait(59);
+    assert_eq!(azure.get("").status, 200);
+    assert_eq!(azure.sim.requests().last().unwrap().principal, CLIENT_ID);
+    azure.wait(1);
+    assert_eq!(azure.get("").outcome(), (401, "ExpiredAuthenticationToken"));
+    assert_eq!(
+        Azure {
+            token: "made-up".into(),
+            ..azure
+        }
+        .get("")
+        .outcome(),
+        (401, "InvalidAuthenticationToken")
+    );
+}
+
+#[test]
+fn a_token_for_another_service_is_refused() {
+    let azure = holding(
+        Azure::new(),
+        &[
+            ("client_secret", "sandbox"),
+            ("scope", "https://vault.test/.default"),
+        ],
+    );
+    assert_eq!(
+        azure.get("").outcome(),
+        (401, "InvalidAuthenticationTokenAudience")
+    );
+}
+
+#[rstest]
+#[case("client_secret", "wrong", 7000215)]
+#[case("client_id", OTHER, 700016)]
+#[case("scope", "https://management.azure.com", 1002012)]
+#[case("grant_type", "password", 70003)]
+fn a_bad_request_gets_its_aadsts_number(
+    #[case] field: &str,
+    #[case] value: &str,
+    #[case] number: u64,
+) {
+    let answer = sign_in(
+        &Azure::new(),
+        &[("client_secret", "sandbox"), (field, value)],
+    );
+    assert_eq!(error_number(&answer), Some(number));
+    assert!(
+        answer
+            .text("/error_description")
+            .starts_with(&format!("AADSTS{number}:"))
+    );
+}
+
+#[test]
+fn a_secret_can_be_rotated_and_revoked_while_its_tokens_live_on() {
+    let azure = holding(Azure::new(), &[("client_secret", "sandbox")]);
+    let route = format!("/_sim/principals/{CLIENT_ID}/secret");
+    let statuses =
+        || ["sandbox", "new"].map(|secret| sign_in(&azure, &[("client_secret", secret)]).status);
+    azure.put(&route, json!({ "secret": "new" }));
+    assert_eq!(statuses(), [401, 200]);
+    azure.delete(&route);
+    assert_eq!((statuses(), azure.get("").status), ([401, 401], 200));
+    azure.delete("/_sim/tokens");
+    assert_eq!(azure.get("").status, 401);
+
+    azure.send(
+        "POST",
+        "/_sim/principals",
+        &[],
+        &json!({ "clientId": CLIENT_ID, "secret": "old", "secretExpired": true }),
+    );
+    assert_eq!(
+        error_number(&sign_in(&azure, &[("client_secret", "old")])),
+        Some(7000222)
+    );
+}
+
+#[rstest]
+#[case("/iss", json!("https://kubernetes.default.svc"), None)]
+#[case("/aud", json!("api://AzureADTokenExchange"), None)]
+#[case("/aud", json!(["kubernetes"]), Some(700212))]
+#[case("/sub", json!("system:serviceaccount:default:default"), Some(700213))]
+#[case("/exp", json!(1), Some(700024))]
+fn a_federated_token_is_checked(
+    #[case] claim: &str,
+    #[case] value: Value,
+    #[case] number: Option<u64>,
+) {
+    let claims =
+        json!({ "sub": FEDERATED_SUBJECT, "aud": ["api://AzureADTokenExchange"], "exp": FUTURE });
+    let answer = asserting(
+        &Azure::new(),
+        CLIENT_ID,
+        &format!("{}.c2ln", unsigned(&json!({}), &with(claims, claim, value))),
+    );
+    assert_eq!(
+        (error_number(&answer), answer.status == 200),
+        (number, number.is_none())
+    );
+}
+
+#[test]
+fn a_certificate_assertion_needs_the_certificates_key() {
+    let [key, other] =
+        [(); 2].map(|()| rcgen::KeyPair::generate_for(&rcgen::PKCS_RSA_SHA256).unwrap());
+    let certificate = rcgen::CertificateParams::default()
+        .self_signed(&key)
+        .unwrap();
+    let azure = Azure::new();
+    azure.sim.add_principal(Principal {
+        certificate: Some(certificate.pem()),
+        ..Principal::new(OTHER)
+    });
+    let header =
+        json!({ "alg": "PS256", "x5t#S256": BASE64.encode(digest(&SHA256, certificate.der())) });
+    let audience = format!("https://login.test/{TENANT}/oauth2/v2.0/token");
+    let content = unsigned(
+        &header,
+        &json!({ "iss": OTHER, "sub": OTHER, "aud": audience, "exp": FUTURE }),
+    );
+    let signed_by = |key: &rcgen::KeyPair| {
+        let key = RsaKeyPair::from_pkcs8(&key.serialize_der()).unwrap();
+        let mut signature = vec![0; key.public_modulus_len()];
+        key.sign(
+            &RSA_PSS_SHA256,
+            &aws_lc_rs::rand::SystemRandom::new(),
+            content.as_bytes(),
+            &mut signature,
+        )
+        .unwrap();
+        asserting(
+            &azure,
+            OTHER,
+            &format!("{content}.{}", BASE64.encode(signature)),
+        )
+    };
+    assert_eq!(signed_by(&key).status, 200);
+    assert_eq!(error_number(&signed_by(&other)), Some(700027));
+}
+
+#[test]
+fn a_principal_has_only_its_roles_and_only_in_its_tenant() {
+    let azure = Azure::new();
+    let grants = vec![Grant {
+        scope: azure.group.clone(),
+        role: Role::Contributor,
+    }];
+    azure.sim.add_principal(Principal {
+        grants,
+        ..Principal::with_secret(OTHER, "s")
+    });
+    azure.sim.add_subscription("abroad", "another-tenant");
+    let azure = holding(azure, &[("client_id", OTHER), ("client_secret", "s")]);
+    assert_eq!(
+        azure.finish(&azure.put(IP, azure.ip())).text("/status"),
+        "Succeeded"
+    );
+    assert_eq!(
+        azure.put("roleAssignments/a", json!({})).outcome(),
+        (403, "AuthorizationFailed")
+    );
+    assert_eq!(
+        azure.get(&format!("{}2", azure.group)).outcome(),
+        (403, "AuthorizationFailed")
+    );
+    assert_eq!(
+        azure.get("/subscriptions/abroad/resourceGroups").outcome(),
+        (401, "InvalidAuthenticationTokenTenant")
+    );
+}
