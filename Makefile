@@ -34,7 +34,7 @@ test: test-binaries ## Run every test, end to end included
 	cargo test --workspace
 
 conformance: test-binaries ## Hold the provider and the simulator to the data in EVIDENCE
-	EVIDENCE="$(abspath $(EVIDENCE))" cargo test --workspace --test conformance -- --ignored --nocapture
+	EVIDENCE="$(abspath $(EVIDENCE))" cargo test --workspace --test conformance --test engine -- --ignored --nocapture
 
 soak: ## Run the engine's seeded simulation with many more seeds
 	SEEDS=$(SEEDS) cargo test --workspace --test engine seeded -- --nocapture

@@ -4,8 +4,11 @@
 mod crashes;
 mod failures;
 mod harness;
+#[path = "../support/microsoft.rs"]
+mod microsoft;
 mod ownership;
 mod pacing;
+mod schemas;
 mod seeded;
 mod sign_in;
 mod updates;

@@ -14,7 +14,8 @@ use std::{
 };
 
 use rstest::rstest;
-use run::{Check, run};
+use run::Check;
+pub use run::run;
 
 use crate::harness::wire::Sabotage;
 

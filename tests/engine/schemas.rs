@@ -1,0 +1,32 @@
+//! Every PUT body of many clusters' lives, against Microsoft's schemas.
+
+use std::collections::BTreeSet;
+
+use crate::{microsoft::Schemas, seeded};
+
+const SEEDS: u64 = 40;
+
+#[test]
+#[ignore = "needs EVIDENCE"]
+fn every_put_body_passes_microsofts_schemas() {
+    let mut schemas = Schemas::default();
+    let mut faults = BTreeSet::new();
+    for seed in 0..SEEDS {
+        let requests = seeded::run(seed, None).unwrap().into_iter();
+        for put in requests.filter(|it| it.method == "PUT" && it.principal != "admin") {
+            faults.extend(schemas.faults(&put.path.parse().unwrap(), &put.body.unwrap()));
+        }
+    }
+    println!("{schemas}");
+    assert!(faults.is_empty(), "{faults:#?}");
+    assert!(schemas.has_seen("compute.virtualMachines"));
+}
+
+#[test]
+#[ignore = "needs EVIDENCE"]
+fn a_misspelt_property_does_not() {
+    let id = crate::harness::network("demo", "routeTables/routes");
+    let body = serde_json::json!({ "properties": { "rutes": [] } });
+    let faults = Schemas::default().faults(&id.parse().unwrap(), &body);
+    assert!(faults.concat().contains("rutes"), "{faults:?}");
+}

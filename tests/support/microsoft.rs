@@ -1,0 +1,53 @@
+//! Microsoft's schemas for PUT bodies, read from `EVIDENCE`.
+
+use std::{collections::BTreeMap, env, fmt, fs, path::Path};
+
+use capz::arm::Id;
+use jsonschema::Validator;
+use serde_json::Value;
+
+/// The schemas that have been used, and how often.
+#[derive(Default)]
+pub struct Schemas(BTreeMap<String, (Validator, usize)>);
+
+impl Schemas {
+    /// What is wrong with a body for this resource. A type without a schema is a panic.
+    pub fn faults(&mut self, id: &Id, body: &Value) -> Vec<String> {
+        let kind = id.kind().unwrap().name.trim_start_matches("Microsoft.");
+        let (provider, types) = kind.split_once('/').unwrap();
+        let name = format!("{}.{}", provider.to_lowercase(), types.replace('/', "."));
+        let (validator, uses) = self
+            .0
+            .entry(name.clone())
+            .or_insert_with(|| (load(&name), 0));
+        *uses += 1;
+        validator
+            .iter_errors(body)
+            .map(|error| format!("{name}{}: {error}", error.instance_path()))
+            .collect()
+    }
+
+    pub fn has_seen(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+}
+
+fn load(name: &str) -> Validator {
+    let evidence = env::var_os("EVIDENCE").expect("EVIDENCE is not set");
+    let path = Path::new(&evidence).join(format!("azure/schemas/{name}.json"));
+    let text = fs::read(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
+    jsonschema::validator_for(&serde_json::from_slice(&text).unwrap()).unwrap()
+}
+
+impl fmt::Display for Schemas {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let bodies: usize = self.0.values().map(|(_, uses)| uses).sum();
+        let names: Vec<_> = self.0.keys().map(String::as_str).collect();
+        write!(
+            f,
+            "{bodies} bodies of {} types were checked against Microsoft's schemas: {}",
+            names.len(),
+            names.join(", ")
+        )
+    }
+}
