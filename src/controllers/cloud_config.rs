@@ -13,7 +13,6 @@ use super::{
 };
 use crate::{
     api::{AzureMachineSpec, VmIdentity},
-    arm::Proof,
     engine::{Problem, Reason},
     plan::{
         Infra,
@@ -46,25 +45,15 @@ pub async fn ensure<K: Managed>(
     }
 
     let client_id;
-    let sign_in = match (spec.identity, &access.credential.proof) {
-        (VmIdentity::SystemAssigned, _) => SignIn::SystemAssigned,
-        (VmIdentity::UserAssigned, _) => {
+    let sign_in = match spec.identity {
+        VmIdentity::SystemAssigned => SignIn::SystemAssigned,
+        VmIdentity::UserAssigned => {
             client_id = user_assigned_client_id(spec, access).await?;
             SignIn::UserAssigned {
                 client_id: &client_id,
             }
         }
-        (VmIdentity::None, proof) => {
-            let secret = if let Proof::ClientSecret(secret) = proof {
-                Some(secret)
-            } else {
-                None
-            };
-            SignIn::Cluster {
-                client_id: &access.credential.client_id,
-                secret,
-            }
-        }
+        VmIdentity::None => SignIn::cluster(&access.credential),
     };
     let config =
         azure_json(infra, &access.credential.tenant, &sign_in).map_err(kube::Error::SerdeError)?;

@@ -184,7 +184,15 @@ async fn pass<K: Managed>(object: K, cx: &Context) -> Result<Option<Duration>, H
         Some(Ok(report)) if report.is_converged() && subject.is_teardown => {
             return subject.release().await.map(|()| None);
         }
-        Some(Ok(report)) => {
+        Some(Ok(mut report)) => {
+            if report
+                .all_problems()
+                .any(|problem| problem.reason == Reason::Failed)
+            {
+                report
+                    .problems
+                    .extend(crate::plan::suspects(&subject.object, cx.settings.gates));
+            }
             let retry_after = report
                 .retry_after
                 .or((!report.is_converged()).then_some(WAIT_RETRY));

@@ -199,7 +199,7 @@ async fn secrets(cx: &Context) {
         for identity in cx
             .stores
             .identities
-            .state_filter(|identity| identity::secret_of(identity) == named)
+            .state_filter(|identity| identity::secret_of(identity).as_ref() == Some(&named))
         {
             users_of(cx, &identity);
         }

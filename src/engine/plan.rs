@@ -97,7 +97,7 @@ impl Plan {
     }
 
     /// Adds the claims that the plan no longer wants.
-    pub(super) fn with_leftovers<'a>(mut self, claimed: impl Iterator<Item = &'a Id>) -> Self {
+    pub fn with_leftovers<'a>(mut self, claimed: impl Iterator<Item = &'a Id>) -> Self {
         for id in claimed {
             // An edit never deletes a group, which takes with it whatever others put there.
             let doomed = match self.scope {

@@ -10,7 +10,7 @@ use serde_json::{Number, ser::PrettyFormatter};
 use super::Infra;
 use crate::{
     api::{BackOffConfig, Quantity, RateLimitConfig, RateLimitName},
-    arm::Secret,
+    arm::{Credential, Proof, Secret},
 };
 
 pub const KEYS: [&str; 3] = [
@@ -30,6 +30,20 @@ pub enum SignIn<'a> {
     UserAssigned {
         client_id: &'a str,
     },
+}
+
+impl<'a> SignIn<'a> {
+    /// Only a password is passed on: a node has neither the manager's files nor its token.
+    pub fn cluster(credential: &'a Credential) -> Self {
+        let secret = match &credential.proof {
+            Proof::ClientSecret(secret) => Some(secret),
+            _ => None,
+        };
+        Self::Cluster {
+            client_id: &credential.client_id,
+            secret,
+        }
+    }
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -220,5 +234,11 @@ pub fn azure_json(infra: &Infra, tenant: &str, sign_in: &SignIn) -> serde_json::
         &mut json,
         PrettyFormatter::with_indent(b"    "),
     ))?;
-    Ok(Secret::new(json))
+    // Go escapes these three, which JSON has only inside strings.
+    let text = String::from_utf8_lossy(&json);
+    Ok(Secret::new(
+        text.replace('&', "\\u0026")
+            .replace('<', "\\u003c")
+            .replace('>', "\\u003e"),
+    ))
 }

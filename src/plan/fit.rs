@@ -39,9 +39,14 @@ pub(super) fn check(
             .map(String::as_str)
             .collect::<Vec<_>>()
             .join(", ");
-        return refuse(format!(
-            "is not available in zone {zone} of {region}, only in [{zones}]. Choose another size or failure domain"
-        ));
+        return refuse(match zones.as_str() {
+            "" => format!(
+                "is in no zone of {region}, so not in zone {zone}. Choose another size, or no failure domain"
+            ),
+            _ => format!(
+                "is not available in zone {zone} of {region}, only in {zones}. Choose another size or failure domain"
+            ),
+        });
     }
 
     let at_least_two = |capability| {

@@ -7,6 +7,7 @@
 pub mod cloud_config;
 pub mod cluster;
 mod fit;
+pub mod identity;
 mod infra;
 pub mod machine;
 mod roles;
@@ -14,7 +15,11 @@ pub mod template;
 
 pub use infra::Infra;
 
-use crate::engine::{Problem, Reason};
+use crate::{
+    api::{FeatureGates, admission},
+    arm::Id,
+    engine::{Plan, Problem, Reason, Resource},
+};
 
 fn invalid(message: impl Into<String>) -> Problem {
     Problem::new(Reason::InvalidSpec, message)
@@ -25,6 +30,57 @@ fn cluster_deleting() -> Problem {
         Reason::ClusterDeleting,
         "Nothing new is created, because deletion has begun.",
     )
+}
+
+/// Adds a resource that `field` names. If the plan has another of that name, the first stays and
+/// the plan says so.
+fn add_distinct(plan: &mut Plan, resource: Resource, field: &str) -> Id {
+    let earlier = plan
+        .resources
+        .get(&resource.id)
+        .filter(|earlier| earlier.intent.writes());
+    if earlier.is_some_and(|earlier| earlier.creation_body() != resource.creation_body()) {
+        plan.problems.push(invalid(format!(
+            "The spec describes the {} twice, and only the first is applied. Use another name in {field}.",
+            resource.id.label()
+        )));
+    }
+    plan.add(resource)
+}
+
+/// A plan that found fault with the spec may lack what is still wanted, so it deletes nothing.
+fn complete_if_sound(plan: Plan) -> Plan {
+    if plan
+        .problems
+        .iter()
+        .any(|problem| problem.reason == Reason::InvalidSpec)
+    {
+        plan
+    } else {
+        plan.complete()
+    }
+}
+
+/// What admission warned of in an object whose request Azure has refused. Azure's message names a
+/// property of its own, and the warning that named the field may have gone unread.
+pub fn suspects(object: &impl serde::Serialize, gates: FeatureGates) -> Option<Problem> {
+    let object = &serde_json::to_value(object).ok()?;
+    let request = admission::Request {
+        object,
+        old: None,
+        dry_run: true,
+        gates,
+    };
+    let warnings = admission::Kind::of(object)?.validate(&request).warnings;
+    let warnings = warnings
+        .iter()
+        .filter(|warning| !warning.message.starts_with("has no effect"));
+    let list = warnings
+        .map(ToString::to_string)
+        .collect::<Vec<_>>()
+        .join("; ");
+    (!list.is_empty())
+        .then(|| Problem::new(Reason::Failed, format!("This may be the cause: {list}.")))
 }
 
 /// A value that the controller stores in a spec, at a JSON pointer whose parent exists.

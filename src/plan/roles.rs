@@ -20,6 +20,11 @@ pub(super) fn ids(spec: &AzureMachineSpec, infra: &Infra) -> Result<Vec<Id>, Pro
     else {
         return Ok(Vec::new());
     };
+    if role.name.is_empty() {
+        return Err(invalid(
+            "spec.systemAssignedIdentityRole.name is empty. Create the object again, so that it gets one.",
+        ));
+    }
     let at = |scope: Id, name: &str| scope.child(&kind::ROLE_ASSIGNMENT, name);
     if !role.scope.is_empty() {
         let scope = role

@@ -1,10 +1,10 @@
 //! Load balancers. Machines add NAT rules to them, and the cloud provider frontends, pools, probes
 //! and rules; all of that rides along in the live body.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
-    Site,
+    Site, id_at,
     model::{body, link, network, properties, public_ip_link, subnet_link},
 };
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
 };
 
 const PROBE: &str = "HTTPSProbe";
-const API_RULE: &str = "LBRuleHTTPS";
+pub const API_RULE: &str = "LBRuleHTTPS";
 const OUTBOUND_RULE: &str = "OutboundNATAllProtocols";
 
 pub struct LoadBalancer {
@@ -181,4 +181,59 @@ fn outbound_rule(spec: &LoadBalancer) -> Option<network::OutboundRule> {
         }),
         ..Default::default()
     })
+}
+
+/// A load balancer as Azure reports it.
+#[derive(Clone, Copy)]
+pub struct Live<'a>(pub &'a Value);
+
+impl<'a> Live<'a> {
+    fn items(self, list: &str) -> impl Iterator<Item = &'a Value> + use<'a> {
+        self.0["properties"][list].as_array().into_iter().flatten()
+    }
+
+    /// The properties of one item of a list.
+    fn item(self, list: &str, name: &str) -> Option<&'a Value> {
+        let is_named = |item: &&Value| {
+            item["name"]
+                .as_str()
+                .is_some_and(|it| it.eq_ignore_ascii_case(name))
+        };
+        self.items(list)
+            .find(is_named)
+            .map(|item| &item["properties"])
+    }
+
+    pub fn addresses(self) -> impl Iterator<Item = Id> + use<'a> {
+        self.items("frontendIPConfigurations")
+            .filter_map(|frontend| id_at(&frontend["properties"]["publicIPAddress"]))
+    }
+
+    /// The public address on which the API server is reached.
+    pub fn api_address(self) -> Option<Id> {
+        let frontend =
+            id_at(&self.item("loadBalancingRules", API_RULE)?["frontendIPConfiguration"])?;
+        id_at(&self.item("frontendIPConfigurations", frontend.name())?["publicIPAddress"])
+    }
+
+    /// The pool that our rules lead to.
+    pub fn served_pool(self) -> Option<Id> {
+        let rule = self
+            .item("loadBalancingRules", API_RULE)
+            .or(self.item("outboundRules", OUTBOUND_RULE))?;
+        id_at(&rule["backendAddressPool"])
+    }
+
+    /// The pools that have a member, be it an interface or a bare address.
+    pub fn pools_in_use(self) -> Vec<Id> {
+        let has_member = |pool: &&Value| {
+            ["backendIPConfigurations", "loadBalancerBackendAddresses"]
+                .iter()
+                .any(|members| pool["properties"][members].get(0).is_some())
+        };
+        self.items("backendAddressPools")
+            .filter(has_member)
+            .filter_map(id_at)
+            .collect()
+    }
 }

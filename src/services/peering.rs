@@ -36,3 +36,7 @@ pub fn peering(local: &Id, remote: &Id, spec: &PeeringProperties, seen: &Observe
 pub fn remote(live: &serde_json::Value) -> Option<Id> {
     super::id_at(&live["properties"]["remoteVirtualNetwork"])
 }
+
+pub fn is_disconnected(live: &serde_json::Value) -> bool {
+    live["properties"]["peeringState"] == "Disconnected"
+}

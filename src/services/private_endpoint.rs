@@ -59,9 +59,12 @@ pub fn private_endpoint(
     } else {
         wanted.private_link_service_connections = connections.collect();
     }
+    let location = given(&spec.location.replace(' ', "")).unwrap_or_else(|| site.location.clone());
+    let location = json!({ "location": location });
     site.resource(id, Intent::Owned, None)
         .enforce(properties(wanted))
-        .at_creation(json!({ "location": given(&spec.location) }))
+        .at_creation(location.clone())
+        .watch(location)
 }
 
 /// Azure wants a name and a member of the target for each fixed address, and the spec gives

@@ -196,3 +196,13 @@ impl Catalog {
             .collect()
     }
 }
+
+/// Whether a size is an Arm one, going by the `p` that Azure puts among the letters after the
+/// number of cores, as in `Standard_D2ps_v5`. For when the region's list is not at hand.
+pub fn is_named_arm64(size: &str) -> bool {
+    let family = size.split('_').nth(1).unwrap_or_default();
+    family
+        .rsplit(|c: char| c.is_ascii_digit())
+        .next()
+        .is_some_and(|features| features.contains(['p', 'P']))
+}

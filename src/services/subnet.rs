@@ -39,6 +39,7 @@ pub fn subnet(id: Id, spec: &Subnet, attached: &Attachments, live: Option<&Value
     };
     // Azure answers in either form, and the list alone can need a subscription feature.
     let ranges = match &spec.cidr_blocks[..] {
+        [] => json!({}),
         wanted if live.is_some_and(|live| same_ranges(wanted, &ranges(live))) => json!({}),
         [one] => json!({ "addressPrefix": one, "addressPrefixes": null }),
         many => json!({ "addressPrefix": null, "addressPrefixes": many }),
@@ -80,6 +81,15 @@ fn service_endpoint(
             spec.locations.clone()
         },
         ..Default::default()
+    }
+}
+
+pub fn attachments(live: &Value) -> Attachments {
+    let at = |name: &str| super::id_at(&live["properties"][name]);
+    Attachments {
+        security_group: at("networkSecurityGroup"),
+        route_table: at("routeTable"),
+        nat_gateway: at("natGateway"),
     }
 }
 

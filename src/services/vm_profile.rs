@@ -39,14 +39,16 @@ pub(super) fn os_disk(vm: &str, spec: &OsDisk) -> compute::OsDisk {
             .managed_disk
             .as_ref()
             .map(|disk| compute::ManagedDiskParameters {
-                security_profile: disk.security_profile.as_ref().map(|profile| {
-                    compute::VmDiskSecurityProfile {
+                security_profile: disk
+                    .security_profile
+                    .as_ref()
+                    .filter(|profile| profile.security_encryption_type.is_some())
+                    .map(|profile| compute::VmDiskSecurityProfile {
                         security_encryption_type: profile
                             .security_encryption_type
                             .and_then(variant),
                         disk_encryption_set: encryption_set(profile.disk_encryption_set.as_ref()),
-                    }
-                }),
+                    }),
                 ..managed_disk(disk)
             }),
         ..compute::OsDisk::new(compute::CreateOption::FromImage)

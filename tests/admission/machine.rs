@@ -195,10 +195,7 @@ fn ssh_keys(#[case] text: String, #[case] found: &str) {
     "securityProfile: {encryptionAtHost: true}, osDisk: {managedDisk: {storageAccountType: Premium_LRS, securityProfile: {securityEncryptionType: DiskWithVMGuestState}}}",
     "securityProfile.securityType securityProfile.uefiSettings.vTpmEnabled securityProfile.uefiSettings.secureBootEnabled securityProfile.encryptionAtHost"
 )]
-#[case::trusted_launch_of_nothing(
-    "securityProfile: {securityType: TrustedLaunch}",
-    "?securityProfile.securityType"
-)]
+#[case::trusted_launch_with_azures_defaults("securityProfile: {securityType: TrustedLaunch}", "")]
 #[case::no_identities("identity: UserAssigned", "userAssignedIdentities")]
 #[case::unwanted_identities(
     "userAssignedIdentities: [{providerID: a}]",

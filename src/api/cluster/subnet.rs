@@ -26,10 +26,10 @@ pub struct Subnet {
     /// gateway off the subnet.
     #[serde(default, skip_serializing_if = "unset")]
     pub id: String,
-    /// The network security group. Made only in a network that the provider owns.
+    /// The network security group. Made only for a subnet that the provider owns.
     #[serde(default, skip_serializing_if = "unset")]
     pub security_group: SecurityGroup,
-    /// The route table. Made only in a network that the provider owns.
+    /// The route table. Made only for a subnet that the provider owns.
     #[serde(default, skip_serializing_if = "unset")]
     pub route_table: RouteTable,
     /// The NAT gateway through which nodes reach the internet. IPv4 node subnets get one by default.
@@ -218,7 +218,7 @@ pub struct PrivateEndpoint {
     /// The endpoint's name.
     #[serde(skip_serializing_if = "unset")]
     pub name: String,
-    /// The endpoint's region.
+    /// The endpoint's region. Defaults to the cluster's.
     #[serde(skip_serializing_if = "unset")]
     pub location: String,
     /// The services to connect to. At least one.

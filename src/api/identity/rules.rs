@@ -2,8 +2,8 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 
-use super::{AzureClusterIdentitySpec, IdentityType};
-use crate::api::admission::{Field, Request, Rules, formats};
+use super::{AllowedNamespaces, AzureClusterIdentitySpec, IdentityType};
+use crate::api::admission::{Field, Report, Request, Rules, formats};
 
 impl Rules for AzureClusterIdentitySpec {
     fn review(&self, old: Option<&Self>, _: &Request, root: &Field) {
@@ -84,6 +84,15 @@ impl AzureClusterIdentitySpec {
                 at.forbid("needs type UserAssignedIdentityCredential");
             }
         }
+    }
+}
+
+impl AllowedNamespaces {
+    /// The selector, unless Kubernetes would refuse it. A faulty `NotIn` could match everything.
+    pub fn valid_selector(&self) -> Option<&LabelSelector> {
+        let is_valid =
+            |selector| Report::gather(|at| check_selector(selector, at)) == Report::default();
+        self.selector.as_ref().filter(|selector| is_valid(selector))
     }
 }
 

@@ -135,7 +135,7 @@ pub struct AzureMachineSpec {
     /// Deprecated: use `networkInterfaces[].acceleratedNetworking`, to which it is moved.
     #[serde(skip_serializing_if = "unset")]
     pub accelerated_networking: Option<bool>,
-    /// Whether a node gets a public address of its own.
+    /// Whether the machine gets a public address of its own.
     #[serde(rename = "allocatePublicIP", skip_serializing_if = "unset")]
     pub allocate_public_ip: bool,
     /// Whether the machine may send and receive traffic for other addresses, as some CNIs need.
@@ -153,7 +153,7 @@ pub struct AzureMachineSpec {
     /// Where boot diagnostics go. Defaults to storage that Azure manages.
     #[serde(skip_serializing_if = "unset")]
     pub diagnostics: Option<Diagnostics>,
-    /// Extensions to install. Entries can be added later; removing one uninstalls nothing.
+    /// Extensions to install. Entries can be added later, and removing one uninstalls it.
     #[serde(skip_serializing_if = "unset")]
     pub vm_extensions: Vec<VmExtension>,
     /// Whether to forbid all extensions on the machine.

@@ -38,7 +38,8 @@ pub struct SystemAssignedIdentityRole {
     /// The Azure ID of the role definition. If empty, the role is Contributor.
     #[serde(rename = "definitionID", skip_serializing_if = "unset")]
     pub definition_id: String,
-    /// The Azure ID of what the role applies to. If empty, the cluster's whole subscription.
+    /// The Azure ID of what the role applies to. If empty, the resource groups of the cluster and
+    /// of its virtual network.
     #[serde(skip_serializing_if = "unset")]
     pub scope: String,
 }

@@ -5,7 +5,7 @@ use crate::{
     api::{FrontendIp, LoadBalancer, PrivateDnsZoneMode, PublicIp},
     arm::kind,
     engine::{Observed, Plan},
-    plan::Infra,
+    plan::{Infra, add_distinct},
     services::{private_dns, public_ip},
 };
 
@@ -82,7 +82,11 @@ pub(super) fn private_dns(plan: &mut Plan, input: &Input, seen: &Observed) {
         .iter()
         .map(|peering| infra.peer(peering));
     for vnet in std::iter::once(infra.vnet()).chain(peers) {
-        plan.add(private_dns::link(&infra.site, &zone, &vnet));
+        add_distinct(
+            plan,
+            private_dns::link(&infra.site, &zone, &vnet),
+            "spec.networkSpec.vnet.peerings",
+        );
     }
     // In a supplied zone the name may be another cluster's, even with the same default address.
     let record = private_dns::record(&zone, address);

@@ -122,37 +122,38 @@ fn dns_name(input: &Input, host: &str) -> Option<Fill> {
     })
 }
 
+/// Whether these ranges could be what admission gives a network or subnet that has none.
+pub(super) fn are_defaults(ranges: &[String]) -> bool {
+    match ranges {
+        [one] => one == "10.0.0.0/8" || (one.starts_with("10.") && one.ends_with(".0.0/16")),
+        other => other.is_empty(),
+    }
+}
+
 /// Replaces the default ranges of a supplied network with its real ones, unless what the user
-/// wrote would then lie outside them, which admission refuses.
+/// wrote would then lie outside them.
 fn supplied_ranges(input: &Input, seen: &Observed) -> Option<Vec<Fill>> {
     let (infra, stored) = (input.infra, &input.object.spec.network_spec);
     let live = seen
         .body(&infra.vnet())
         .filter(|_| !seen.owns(&infra.vnet()))?;
     let mut fills = Vec::new();
-    let mut real =
-        |at: String, written: &[String], live: Vec<String>, default_suffix: &str| -> Vec<IpNet> {
-            let is_default =
-                matches!(written, [one] if one.starts_with("10.") && one.ends_with(default_suffix));
-            let ranges = if is_default && !live.is_empty() && !subnet::same_ranges(written, &live) {
+    let mut real = |at: String, written: &[String], live: Vec<String>| -> Vec<IpNet> {
+        let ranges =
+            if are_defaults(written) && !live.is_empty() && !subnet::same_ranges(written, &live) {
                 fills.push(Fill::new(format!("{NETWORK}/{at}/cidrBlocks"), &live));
                 &live
             } else {
                 written
             };
-            ranges
-                .iter()
-                .filter_map(|range| range.parse().ok())
-                .collect()
-        };
+        ranges
+            .iter()
+            .filter_map(|range| range.parse().ok())
+            .collect()
+    };
     let within =
         |ranges: &[IpNet], address: IpAddr| ranges.iter().any(|range| range.contains(&address));
-    let space = real(
-        "vnet".into(),
-        &stored.vnet.cidr_blocks,
-        vnet::ranges(live),
-        ".0.0.0/8",
-    );
+    let space = real("vnet".into(), &stored.vnet.cidr_blocks, vnet::ranges(live));
     for (i, spec) in stored.subnets.iter().enumerate() {
         let id = infra.subnet(&spec.name);
         let live = seen
@@ -160,7 +161,7 @@ fn supplied_ranges(input: &Input, seen: &Observed) -> Option<Vec<Fill>> {
             .filter(|_| !seen.owns(&id))
             .map(subnet::ranges)
             .unwrap_or_default();
-        let ranges = real(format!("subnets/{i}"), &spec.cidr_blocks, live, ".0.0/16");
+        let ranges = real(format!("subnets/{i}"), &spec.cidr_blocks, live);
         let frontends = stored
             .api_server_lb
             .iter()

@@ -1,13 +1,16 @@
 //! The API load balancer, its internal twin, the outbound load balancers, and their addresses.
 
+use std::net::IpAddr;
+
 use super::{Input, endpoint};
 use crate::{
-    api::{self, PublicIp},
-    engine::{Observed, Plan},
-    plan::invalid,
+    api::{self, PublicIp, parse_cidr},
+    engine::{Observed, Plan, Problem},
+    plan::{add_distinct, invalid},
     services::{
         load_balancer::{Address, ApiPorts, Frontend, LoadBalancer, load_balancer},
         public_ip::{self, public_ip},
+        subnet,
     },
 };
 
@@ -33,10 +36,8 @@ pub(super) fn plan(plan: &mut Plan, input: &Input, seen: &Observed) {
         let frontends = addresses
             .map(|(frontend, ip)| public(plan, input, spec, &frontend.name, ip))
             .collect();
-        plan.add(load_balancer(
-            &infra.site,
-            &balancer(input, spec, role, frontends),
-        ));
+        let wanted = load_balancer(&infra.site, &balancer(input, spec, role, frontends));
+        add_distinct(plan, wanted, &format!("spec.networkSpec.{role}LB"));
     }
 }
 
@@ -68,9 +69,11 @@ fn api_server(plan: &mut Plan, input: &Input, seen: &Observed, spec: &api::LoadB
     let Some(frontend) = frontend else {
         return plan.problems.push(invalid("spec.networkSpec.apiServerLB.frontendIPs has no address. Give it a publicIP or a privateIP."));
     };
-    let preset = infra.spec.control_plane_endpoint.port;
+    if let Some(problem) = address_outside_subnet(input, seen, spec) {
+        return plan.problems.push(problem);
+    }
     let ports = ApiPorts {
-        frontend: if preset == 0 { input.api_port } else { preset },
+        frontend: input.endpoint_port(),
         backend: input.api_port,
         extra: infra
             .network()
@@ -94,6 +97,32 @@ fn api_server(plan: &mut Plan, input: &Input, seen: &Observed, spec: &api::LoadB
         };
         plan.add(load_balancer(&infra.site, &twin));
     }
+}
+
+/// Admission checks the address against the spec's ranges, which for a supplied subnet may be mere
+/// defaults.
+fn address_outside_subnet(
+    input: &Input,
+    seen: &Observed,
+    spec: &api::LoadBalancer,
+) -> Option<Problem> {
+    let is_used = spec.is_internal() || input.infra.internal_twin().is_some();
+    let Address::Private { ip, subnet, .. } = private(input, spec).filter(|_| is_used)?.address
+    else {
+        return None;
+    };
+    let (address, ranges) = (
+        ip.parse::<IpAddr>().ok()?,
+        subnet::ranges(seen.body(&subnet)?),
+    );
+    let mut parsed = ranges.iter().filter_map(|range| parse_cidr(range));
+    (!ranges.is_empty() && !parsed.any(|range| range.contains(&address))).then(|| {
+        invalid(format!(
+            "spec.networkSpec.apiServerLB.frontendIPs has privateIP {ip}, which is outside the {} ({}). Create the AzureCluster again with these cidrBlocks and an address in them.",
+            subnet.label(),
+            ranges.join(", ")
+        ))
+    })
 }
 
 /// The API's address with its DNS name. The name in everyone's kubeconfig is never given up.

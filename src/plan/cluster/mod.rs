@@ -1,7 +1,9 @@
 //! What an AzureCluster wants of Azure.
 
+mod checks;
 mod endpoint;
 mod findings;
+mod guards;
 mod load_balancers;
 mod network;
 mod rules;
@@ -10,12 +12,12 @@ use std::collections::BTreeSet;
 
 pub use findings::{failure_domains, fills};
 
-use super::{Infra, cluster_deleting, invalid};
+use super::{Infra, cluster_deleting, complete_if_sound};
 use crate::{
     api::AzureCluster,
-    arm::kind,
-    engine::{Observed, Plan, Problem, tag},
-    services::{ROLE_TAG, group, public_ip},
+    arm::Id,
+    engine::{Observed, Plan},
+    services::group,
 };
 
 pub const DEFAULT_API_PORT: i32 = 6443;
@@ -33,13 +35,26 @@ impl Input<'_> {
     fn all_zones(&self) -> Vec<String> {
         self.zones.iter().cloned().collect()
     }
+
+    /// The port on which the load balancer listens.
+    fn endpoint_port(&self) -> i32 {
+        match self.infra.spec.control_plane_endpoint.port {
+            0 => self.api_port,
+            preset => preset,
+        }
+    }
 }
 
 pub fn plan(input: &Input, seen: &Observed) -> Plan {
-    if let Some(problem) = destructive_edit(input, seen) {
+    if let Some(problem) = checks::check(input)
+        .err()
+        .or_else(|| guards::destructive_edit(input, seen))
+    {
         return Plan::default().stop(problem);
     }
-    let plan = resources(input, seen);
+    let mut plan = resources(input, seen);
+    guards::keep_load_balancers_in_use(&mut plan, seen);
+    plan.notes.extend(unknown_zones(input));
     if input.cluster_deleting {
         plan.without_creation(cluster_deleting())
     } else {
@@ -48,7 +63,12 @@ pub fn plan(input: &Input, seen: &Observed) -> Plan {
 }
 
 pub fn teardown(input: &Input, seen: &Observed) -> Plan {
-    resources(input, seen).teardown()
+    let mut plan = resources(input, seen);
+    network::unattached_gateways(&mut plan, input, seen);
+    // An id with an empty name in it would address a whole collection.
+    plan.resources
+        .retain(|id, _| id.as_str().parse::<Id>().is_ok());
+    plan.teardown()
 }
 
 fn resources(input: &Input, seen: &Observed) -> Plan {
@@ -60,29 +80,14 @@ fn resources(input: &Input, seen: &Observed) -> Plan {
     }
     load_balancers::plan(&mut plan, input, seen);
     endpoint::private_dns(&mut plan, input, seen);
-    plan.complete()
+    complete_if_sound(plan)
 }
 
-/// Admission allows edits that, taken at their word, would delete the network under the nodes or
-/// the address at which everyone reaches the cluster.
-fn destructive_edit(input: &Input, seen: &Observed) -> Option<Problem> {
-    let infra = input.infra;
-    let (vnet, api) = (infra.vnet(), infra.api_load_balancer());
-    let api_ip = api
-        .and_then(endpoint::public_frontend)
-        .map(|(_, ip)| infra.public_ip(&ip.name));
-    let host = &infra.spec.control_plane_endpoint.host;
-    seen.claims().keys().find_map(|id| {
-        let live = seen.body(id);
-        let field = if id.is(&kind::VNET) && *id != vnet {
-            "spec.networkSpec.vnet"
-        } else if id.is(&kind::PUBLIC_IP) && api_ip.as_ref() != Some(id) && live.and_then(public_ip::fqdn) == Some(host) {
-            "spec.networkSpec.apiServerLB.frontendIPs"
-        } else if api.is_none() && live.and_then(|live| tag(live, ROLE_TAG)) == Some(load_balancers::API_ROLE) {
-            "spec.controlPlaneEnabled"
-        } else {
-            return None;
-        };
-        Some(invalid(format!("The spec no longer names the {}, which the cluster depends on. Undo the edit of {field}.", id.label())))
-    })
+fn unknown_zones<'a>(input: &'a Input) -> impl Iterator<Item = String> + 'a {
+    let listed = input.infra.spec.failure_domains.keys();
+    listed
+        .filter(|zone| !input.zones.contains(*zone))
+        .map(|zone| {
+            format!("spec.failureDomains names zone {zone}, which the cluster does not have.")
+        })
 }

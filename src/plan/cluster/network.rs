@@ -4,12 +4,14 @@
 
 use std::collections::BTreeMap;
 
-use super::{Input, rules};
+use serde_json::Value;
+
+use super::{Input, findings::are_defaults, rules};
 use crate::{
-    api::{PublicIp, SecurityRule, Subnet},
+    api::{NatGateway, PeeringProperties, PublicIp, SecurityRule, Subnet},
     arm::{Id, kind},
     engine::{Intent, Observed, Plan, Resource, Sight},
-    plan::{invalid, last_applied},
+    plan::{add_distinct, invalid, last_applied},
     services::{
         Site, bastion, nat_gateway, peering, private_endpoint, public_ip, route_table,
         security_group,
@@ -32,14 +34,17 @@ pub(super) fn plan(plan: &mut Plan, input: &Input, seen: &Observed) -> bool {
     // Workers come first, because their settings count for a NAT gateway that subnets share.
     let mut subnets: Vec<_> = infra.network().subnets.iter().collect();
     subnets.sort_by_key(|subnet| !subnet.role.holds_workers());
-    subnets.extend(
-        infra
-            .spec
-            .bastion_spec
-            .azure_bastion
-            .as_ref()
-            .map(|bastion| &bastion.subnet),
-    );
+    // Whatever role it is given, it holds only the bastion host, which has its own address.
+    let bastion_subnet = infra
+        .spec
+        .bastion_spec
+        .azure_bastion
+        .as_ref()
+        .map(|bastion| Subnet {
+            nat_gateway: NatGateway::default(),
+            ..bastion.subnet.clone()
+        });
+    subnets.extend(&bastion_subnet);
     let ids: Vec<_> = subnets
         .iter()
         .map(|subnet| infra.subnet(&subnet.name))
@@ -57,6 +62,13 @@ pub(super) fn plan(plan: &mut Plan, input: &Input, seen: &Observed) -> bool {
     for (spec, id) in subnets.into_iter().zip(ids) {
         let live = seen.body(&id);
         let supplied = live.is_some() && !seen.owns(&vnet) && !seen.owns(&id);
+        if live.is_none() && spec.cidr_blocks.is_empty() {
+            plan.problems.push(invalid(format!(
+                "The subnet {} does not exist, and has no cidrBlocks in spec.networkSpec.subnets. Give them.",
+                spec.name
+            )));
+            continue;
+        }
         let attached = if supplied {
             Attachments::default()
         } else {
@@ -70,25 +82,31 @@ pub(super) fn plan(plan: &mut Plan, input: &Input, seen: &Observed) -> bool {
                 rules::of(input, spec),
             );
         }
-        if supplied {
-            plan.notes.extend(unapplied(spec));
+        match live.filter(|_| supplied) {
+            Some(live) => plan.notes.extend(unapplied(spec, live)),
+            None if attached.security_group.is_none()
+                && !spec.security_group.security_rules.is_empty() =>
+            {
+                plan.notes.push(format!(
+                    "The subnet {} has no securityGroup.name, so its securityRules are not applied.",
+                    spec.name
+                ));
+            }
+            None => {}
         }
         plan.add(subnet::subnet(id.clone(), spec, &attached, live).adopt_if(seen.owns(&vnet)));
         for endpoint in &spec.private_endpoints {
             let own = infra.group().child(&kind::PRIVATE_ENDPOINT, &endpoint.name);
-            plan.add(private_endpoint::private_endpoint(
-                &infra.site,
-                own.clone(),
-                &id,
-                endpoint,
-                seen.body(&own),
-            ));
+            let live = seen.body(&own);
+            let wanted = private_endpoint::private_endpoint(&infra.site, own, &id, endpoint, live);
+            add_distinct(plan, wanted, "spec.networkSpec.subnets[].privateEndpoints");
         }
     }
+    plan.notes.extend(vnet_notes(input, seen));
     security_groups(plan, input, seen, groups);
     peerings(plan, input, seen);
     if let Some(spec) = &infra.spec.bastion_spec.azure_bastion {
-        let address = regional_ip(plan, input, &spec.public_ip);
+        let address = regional_ip(plan, input, &spec.public_ip, &[]);
         let id = infra.group().child(&kind::BASTION, &spec.name);
         plan.add(bastion::bastion(
             &infra.site,
@@ -105,7 +123,6 @@ fn attachments(plan: &mut Plan, input: &Input, spec: &Subnet) -> Attachments {
     let infra = input.infra;
     let named =
         |group: Id, kind, name: &String| (!name.is_empty()).then(|| group.child(kind, name));
-    let gateway = &spec.nat_gateway;
     Attachments {
         security_group: named(
             infra.vnet_group(),
@@ -118,27 +135,59 @@ fn attachments(plan: &mut Plan, input: &Input, spec: &Subnet) -> Attachments {
             &spec.route_table.name,
         )
         .map(|id| plan.add(route_table::route_table(&infra.site, id))),
-        nat_gateway: named(infra.group(), &kind::NAT_GATEWAY, &gateway.name).inspect(|id| {
-            if plan.resources.contains_key(id) {
-                return;
-            }
-            let mut ip = gateway.ip.clone();
-            if ip.name.is_empty() {
-                ip.name = format!("pip-{}", gateway.name);
-            }
-            let address = regional_ip(plan, input, &ip);
-            plan.add(nat_gateway::nat_gateway(
-                &infra.site,
-                id.clone(),
-                &address,
-                &gateway.zones,
-            ));
-        }),
+        nat_gateway: named(infra.group(), &kind::NAT_GATEWAY, &spec.nat_gateway.name)
+            .inspect(|id| gateway(plan, input, id, spec)),
     }
 }
 
-/// NAT gateways and Bastion do not exist in edge zones, so neither do their addresses.
-fn regional_ip(plan: &mut Plan, input: &Input, spec: &PublicIp) -> Id {
+/// Only a subnet of workers gets a gateway made. Another subnet can share it, or name one that exists.
+fn gateway(plan: &mut Plan, input: &Input, id: &Id, subnet: &Subnet) {
+    let spec = &subnet.nat_gateway;
+    if plan.resources.contains_key(id) {
+        return;
+    }
+    let wanted = if subnet.role.holds_workers() {
+        let address = regional_ip(plan, input, &gateway_ip(spec), &spec.zones);
+        nat_gateway::nat_gateway(&input.infra.site, id.clone(), &address, &spec.zones)
+    } else {
+        Resource::new(id.clone(), Intent::Borrowed)
+    };
+    plan.add(wanted);
+}
+
+/// Admission leaves the name empty for some subnets.
+fn gateway_ip(spec: &NatGateway) -> PublicIp {
+    let mut ip = spec.ip.clone();
+    if ip.name.is_empty() {
+        ip.name = format!("pip-{}", spec.name);
+    }
+    ip
+}
+
+/// CAPZ makes a gateway for a supplied subnet too, and never attaches it. Its tags tell.
+pub(super) fn unattached_gateways(plan: &mut Plan, input: &Input, seen: &Observed) {
+    let infra = input.infra;
+    for spec in infra
+        .network()
+        .worker_subnets()
+        .filter(|spec| !spec.nat_gateway.name.is_empty())
+    {
+        let id = infra
+            .group()
+            .child(&kind::NAT_GATEWAY, &spec.nat_gateway.name);
+        let live = seen.body(&infra.subnet(&spec.name));
+        if live.is_some_and(|live| subnet::attachments(live).nat_gateway.as_ref() != Some(&id)) {
+            let address = infra.public_ip(&gateway_ip(&spec.nat_gateway).name);
+            plan.add(Resource::new(id, Intent::Absent));
+            plan.add(Resource::new(address, Intent::Absent));
+        }
+    }
+}
+
+/// NAT gateways and Bastion do not exist in edge zones, so neither do their addresses. One whose
+/// user is pinned to `zones` is pinned with it.
+fn regional_ip(plan: &mut Plan, input: &Input, spec: &PublicIp, zones: &[String]) -> Id {
+    let all = input.all_zones();
     let site = Site {
         edge_zone: None,
         ..input.infra.site.clone()
@@ -147,7 +196,7 @@ fn regional_ip(plan: &mut Plan, input: &Input, spec: &PublicIp) -> Id {
         &site,
         input.infra.public_ip(&spec.name),
         spec,
-        &input.all_zones(),
+        if zones.is_empty() { &all } else { zones },
     ))
 }
 
@@ -189,14 +238,30 @@ fn security_groups(
     }
 }
 
-fn unapplied(spec: &Subnet) -> Option<String> {
-    let has_rules = spec
-        .security_group
-        .security_rules
-        .iter()
-        .any(|rule| !rules::is_default(rule));
+/// What the spec says of a supplied subnet and is not so.
+fn unapplied(spec: &Subnet, live: &Value) -> Option<String> {
+    let (group, attached) = (&spec.security_group, subnet::attachments(live));
+    // These two names go into `azure.json`, where a wrong one breaks Services and routes.
+    let misnamed = |id: Option<Id>, name: &str| {
+        spec.role.holds_workers() && id.is_some_and(|id| !id.name().eq_ignore_ascii_case(name))
+    };
     let fields = [
-        (has_rules, "securityGroup.securityRules"),
+        (
+            differ(&spec.cidr_blocks, &subnet::ranges(live)),
+            "cidrBlocks",
+        ),
+        (
+            misnamed(attached.route_table, &spec.route_table.name),
+            "routeTable.name",
+        ),
+        (
+            misnamed(attached.security_group, &group.name),
+            "securityGroup.name",
+        ),
+        (
+            !group.security_rules.iter().all(rules::is_default),
+            "securityGroup.securityRules",
+        ),
         (!spec.service_endpoints.is_empty(), "serviceEndpoints"),
     ];
     let fields: Vec<_> = fields
@@ -205,11 +270,37 @@ fn unapplied(spec: &Subnet) -> Option<String> {
         .collect();
     (!fields.is_empty()).then(|| {
         format!(
-            "The subnet {} is someone else's, so its {} are not applied.",
+            "The subnet {} is someone else's, so these are not applied: {}.",
             spec.name,
-            fields.join(" and ")
+            fields.join(", ")
         )
     })
+}
+
+fn differ(written: &[String], live: &[String]) -> bool {
+    !are_defaults(written) && !subnet::same_ranges(written, live)
+}
+
+fn vnet_notes(input: &Input, seen: &Observed) -> impl Iterator<Item = String> {
+    let (spec, id) = (&input.infra.network().vnet, input.infra.vnet());
+    let misled = !spec.id.is_empty() && spec.id.parse::<Id>().ok().as_ref() != Some(&id);
+    let supplied = seen.body(&id).filter(|_| !seen.owns(&id));
+    let notes = [
+        misled.then(|| {
+            format!(
+                "The network is {id}, as vnet.name and vnet.resourceGroup say, and not vnet.id."
+            )
+        }),
+        supplied
+            .filter(|live| differ(&spec.cidr_blocks, &vnet::ranges(live)))
+            .map(|_| {
+                format!(
+                    "The {} is someone else's, so its cidrBlocks are not applied.",
+                    id.label()
+                )
+            }),
+    ];
+    notes.into_iter().flatten()
 }
 
 fn peerings(plan: &mut Plan, input: &Input, seen: &Observed) {
@@ -217,13 +308,55 @@ fn peerings(plan: &mut Plan, input: &Input, seen: &Observed) {
     for spec in &infra.network().vnet.peerings {
         let remote = infra.peer(spec);
         plan.add(Resource::new(remote.clone(), Intent::Borrowed));
-        for (from, to, flags) in [
-            (&vnet, &remote, &spec.forward_peering_properties),
-            (&remote, &vnet, &spec.reverse_peering_properties),
-        ] {
-            let side = peering::peering(from, to, flags, seen);
-            let leads_there = seen.body(&side.id).and_then(peering::remote).as_ref() == Some(to);
-            plan.add(side.adopt_if(leads_there && (seen.is_inherited() || seen.owns(&vnet))));
+        let forward = side(
+            plan,
+            seen,
+            (&vnet, &remote),
+            &spec.forward_peering_properties,
+            &vnet,
+        );
+        let reverse = side(
+            plan,
+            seen,
+            (&remote, &vnet),
+            &spec.reverse_peering_properties,
+            &vnet,
+        );
+        let going = [&forward, &reverse]
+            .map(|side| (side.intent == Intent::Absent).then(|| side.id.clone()));
+        for side in [forward, reverse] {
+            let side = side.after(going.iter().flatten().cloned());
+            add_distinct(plan, side, "spec.networkSpec.vnet.peerings");
         }
     }
+}
+
+/// One direction of a peering of the cluster's `vnet`.
+fn side(
+    plan: &mut Plan,
+    seen: &Observed,
+    (from, to): (&Id, &Id),
+    flags: &PeeringProperties,
+    vnet: &Id,
+) -> Resource {
+    let mut side = peering::peering(from, to, flags, seen);
+    let Some(live) = seen.body(&side.id) else {
+        return side;
+    };
+    let leads_there = peering::remote(live).as_ref() == Some(to);
+    let adopted = leads_there && (seen.is_inherited() || seen.owns(vnet));
+    if adopted || seen.owns(&side.id) {
+        // Once its reverse has been deleted, Azure connects it again only if it is made anew.
+        if peering::is_disconnected(live) {
+            side.intent = Intent::Absent;
+        }
+    } else if !leads_there {
+        side.intent = Intent::Owned;
+    } else if *flags != PeeringProperties::default() {
+        plan.notes.push(format!(
+            "The {} is someone else's, so its properties are not applied.",
+            side.id.label()
+        ));
+    }
+    side.adopt_if(adopted)
 }

@@ -5,10 +5,10 @@ use crate::{
     api::VmIdentity,
     arm::{Cloud, Id},
     engine::{Observed, Plan, Problem, Reason, provisioning_state},
-    plan::roles,
+    plan::{add_distinct, invalid, roles},
     services::{
         extension::{self, extension},
-        sizes::Size,
+        sizes::{self, Size},
         vm::Live,
         vm_profile,
     },
@@ -43,8 +43,24 @@ fn extensions(plan: &mut Plan, input: &Input, seen: &Observed, vm: &Id) {
     let custom: Vec<_> = spec
         .vm_extensions
         .iter()
-        .map(|each| plan.add(extension(site, vm, each).adopt_if(true)))
+        .filter(|each| !each.name.is_empty())
+        .map(|each| {
+            add_distinct(
+                plan,
+                extension(site, vm, each).adopt_if(true),
+                "spec.vmExtensions",
+            )
+        })
         .collect();
+    if let Some(i) = spec
+        .vm_extensions
+        .iter()
+        .position(|each| each.name.is_empty())
+    {
+        plan.problems.push(invalid(format!(
+            "spec.vmExtensions[{i}].name is empty. Give the extension's type."
+        )));
+    }
     if spec.disable_vm_bootstrap_extension != Some(false) {
         return;
     }
@@ -58,9 +74,11 @@ fn extensions(plan: &mut Plan, input: &Input, seen: &Observed, vm: &Id) {
     });
     let bootstrap = extension::bootstrap(
         spec.os_disk.is_windows(),
-        input.size().is_some_and(Size::is_arm64),
+        input
+            .size()
+            .map_or_else(|| sizes::is_named_arm64(&spec.vm_size), Size::is_arm64),
     );
-    // Its version follows from the size, which is not looked up for a running VM.
+    // It has done its work once, so whatever version is there will do.
     plan.add(
         extension(site, vm, &bootstrap)
             .unwatched()

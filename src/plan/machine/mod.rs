@@ -3,6 +3,7 @@
 //! A VM is created once. From then on the plan needs no bootstrap data, image or list of sizes,
 //! and a VM that fails or vanishes is reported and never made again.
 
+mod checks;
 mod extras;
 mod findings;
 mod names;
@@ -16,7 +17,7 @@ use kube::ResourceExt;
 pub use names::Names;
 pub use teardown::{Teardown, teardown};
 
-use super::{Infra, cluster_deleting, fit, invalid, last_applied, roles};
+use super::{Infra, cluster_deleting, complete_if_sound, fit, invalid, last_applied, roles};
 use crate::{
     api::{AzureMachine, AzureMachineSpec, Tags},
     arm::{Id, Secret, kind},
@@ -110,7 +111,7 @@ impl Input<'_> {
 pub fn plan(input: &Input, seen: &Observed) -> Plan {
     let mut plan = Plan::default();
     let plan = match resources(&mut plan, input, seen) {
-        Ok(true) => plan.complete(),
+        Ok(true) => complete_if_sound(plan),
         Ok(false) => plan,
         // Nothing is made for a machine that cannot be had.
         Err(problem) => plan.only_reads().stop(problem),
@@ -140,6 +141,14 @@ fn resources(plan: &mut Plan, input: &Input, seen: &Observed) -> Result<bool, Pr
     plan.consult(&id);
     let live = match seen.get(&id) {
         Sight::Unread => return Ok(false),
+        Sight::Absent
+            if !spec.provider_id.is_empty() && spec.provider_id.parse::<Id>().is_err() =>
+        {
+            return Err(invalid(format!(
+                "spec.providerID {:?} is not the id of a virtual machine. Create the AzureMachine again without it.",
+                spec.provider_id
+            )));
+        }
         Sight::Absent if has_run(input.object, seen, &id) => {
             let message = format!(
                 "The virtual machine {id} no longer exists, and is not created again. Delete the Machine so that it is replaced."
@@ -158,6 +167,7 @@ fn resources(plan: &mut Plan, input: &Input, seen: &Observed) -> Result<bool, Pr
         (None, supplies) => Some(supplies.as_ref().map_err(Clone::clone)?),
     };
     if let Some(supplies) = supplies {
+        checks::check(spec)?;
         let place = (input.infra.site.location.as_str(), input.zone());
         fit::check((spec, "spec"), place, supplies.catalog)?;
     }

@@ -91,8 +91,20 @@ impl<'a> Names<'a> {
     }
 
     fn is_anothers(&self, seen: &Observed, id: &Id) -> bool {
-        let marked = seen.body(id).and_then(|live| tag(live, MACHINE_TAG));
-        marked.is_some_and(|machine| machine != self.object.name_any())
+        let name = self.object.name_any();
+        let Some(live) = seen.body(id) else {
+            return false;
+        };
+        if let Some(machine) = tag(live, MACHINE_TAG) {
+            return machine != name;
+        }
+        // We mark all that we make under a shortened name. So one without the mark is CAPZ's, or
+        // that of a machine whose full name this is, and only a history can make it ours.
+        let has_history = seen.is_inherited()
+            || !self.object.spec.provider_id.is_empty()
+            || seen.claims().get(id).is_some_and(|claim| claim.made);
+        let is_marked_kind = id.is(&kind::VM) || id.is(&kind::NIC) || id.is(&kind::PUBLIC_IP);
+        name != self.vm && is_marked_kind && !has_history
     }
 
     /// Whether it is the cluster's and no other machine's.

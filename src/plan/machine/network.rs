@@ -64,6 +64,9 @@ pub(super) fn plan(
             plan.add(names.mark(address, seen))
         }),
     };
+    if let Some(rule) = unused_ssh_rule(input, seen) {
+        plan.add(rule);
+    }
     let (site, default) = (input.site(), NetworkInterface::default());
     let mut nics = Vec::new();
     for (i, (id, subnet)) in names.nics().into_iter().zip(subnets).enumerate() {
@@ -131,7 +134,7 @@ fn pools(input: &Input, subnet: Option<&Value>) -> Vec<Id> {
     }
     // The live subnet tells: the spec names a NAT gateway even for a supplied one that has none.
     let has_way_out = input.spec().allocate_public_ip
-        || subnet.is_some_and(|live| live["properties"]["natGateway"].is_object());
+        || subnet.is_some_and(|live| subnet::attachments(live).nat_gateway.is_some());
     infra
         .network()
         .node_outbound_lb
@@ -162,6 +165,19 @@ fn ssh_rule(plan: &mut Plan, input: &Input, seen: &Observed, spec: &LoadBalancer
                 .adopt_if(seen.is_inherited() || has_our_nic),
         ),
     )
+}
+
+/// CAPZ made a rule on an internal load balancer too. It is left there, and goes with the machine.
+fn unused_ssh_rule(input: &Input, seen: &Observed) -> Option<Resource> {
+    let internal = input
+        .infra
+        .api_load_balancer()
+        .filter(|lb| lb.is_internal() && input.is_control_plane())?;
+    let id = input
+        .names()
+        .nat_rule(&input.infra.load_balancer(&internal.name));
+    (seen.is_inherited() || seen.claims().contains_key(&id))
+        .then(|| Resource::new(id, Intent::Incidental).adopt_if(true))
 }
 
 fn missing_pools(wanted: &Nic, seen: &Observed) -> Vec<String> {

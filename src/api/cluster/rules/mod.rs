@@ -145,6 +145,14 @@ fn check_bastion(bastion: &AzureBastion, spec: &AzureClusterSpec, at: &Field) {
         at.field("role")
             .warn("has no effect: this subnet holds only the bastion host");
     }
+    at.field("id")
+        .no_effect(&subnet.id, "the subnet is found by its name");
+    if subnet.security_group.name.is_empty() {
+        at.field("securityGroup.securityRules").no_effect(
+            &subnet.security_group.security_rules,
+            "this subnet has a security group only if securityGroup.name is given",
+        );
+    }
     at.field("natGateway")
         .no_effect(&subnet.nat_gateway, "a bastion host has its own address");
     network::check_subnet(

@@ -124,9 +124,6 @@ fn check_profile(spec: &AzureMachineSpec, at: &Field) {
             (Some(SecurityType::ConfidentialVm), _) => {
                 at.warn("ConfidentialVM needs osDisk.managedDisk.securityProfile.securityEncryptionType");
             }
-            (Some(SecurityType::TrustedLaunch), false) => {
-                at.warn("has no effect: uefiSettings turns on neither secure boot nor the vTPM");
-            }
             (None, true) => at.warn("must be TrustedLaunch for secure boot or a vTPM"),
             _ => {}
         }

@@ -74,5 +74,14 @@ pub(super) fn check(stored: &AzureMachineSpec, new: &AzureMachineSpec, at: &Fiel
             at.field(name)
                 .warn("has no effect on a virtual machine that exists: replace the machine");
         }
+        for (at, is) in at.each("vmExtensions", &new.vm_extensions) {
+            if old
+                .vm_extensions
+                .iter()
+                .any(|was| was.name == is.name && was != is)
+            {
+                at.warn("has no effect on an extension that is installed: remove the entry, then add it again");
+            }
+        }
     }
 }

@@ -1,0 +1,119 @@
+//! Edits that admission allows but that, taken at their word, would cut a running cluster off:
+//! from its network, from the address at which everyone reaches it, or from its way out.
+
+use super::{Input, endpoint, load_balancers::API_ROLE};
+use crate::{
+    arm::{Id, kind},
+    engine::{Observed, Plan, Problem, tag},
+    plan::{Infra, invalid},
+    services::{
+        ROLE_TAG,
+        load_balancer::{Live, pool_id},
+        public_ip,
+    },
+};
+
+const FRONTENDS: &str = "spec.networkSpec.apiServerLB.frontendIPs";
+
+pub(super) fn destructive_edit(input: &Input, seen: &Observed) -> Option<Problem> {
+    let infra = input.infra;
+    let (id, field) = dropped(infra, seen)
+        .or_else(|| replaced_address(infra, seen))
+        .or_else(|| replaced_pool(infra, seen))?;
+    let what = match id.kind() {
+        Some(_) => id.label(),
+        None => format!("backend pool {}", id.name()),
+    };
+    Some(invalid(format!(
+        "The spec no longer names the {what}, which the cluster depends on. Undo the edit of {field}."
+    )))
+}
+
+fn api_address(infra: &Infra) -> Option<Id> {
+    let (_, ip) = endpoint::public_frontend(infra.api_load_balancer()?)?;
+    Some(infra.public_ip(&ip.name))
+}
+
+fn is_endpoint(infra: &Infra, seen: &Observed, address: &Id) -> bool {
+    let host = Some(infra.spec.control_plane_endpoint.host.as_str());
+    seen.body(address)
+        .is_some_and(|live| public_ip::fqdn(live) == host || public_ip::address(live) == host)
+}
+
+/// What we made and would now delete.
+fn dropped(infra: &Infra, seen: &Observed) -> Option<(Id, String)> {
+    let (vnet, address) = (infra.vnet(), api_address(infra));
+    seen.claims().keys().find_map(|id| {
+        let role = seen.body(id).and_then(|live| tag(live, ROLE_TAG));
+        let field = if id.is(&kind::VNET) && *id != vnet {
+            "spec.networkSpec.vnet"
+        } else if infra.api_load_balancer().is_none() {
+            (role == Some(API_ROLE)).then_some("spec.controlPlaneEnabled")?
+        } else if id.is(&kind::PUBLIC_IP)
+            && address.as_ref() != Some(id)
+            && is_endpoint(infra, seen, id)
+        {
+            FRONTENDS
+        } else {
+            return None;
+        };
+        Some((id.clone(), field.into()))
+    })
+}
+
+/// A supplied address has no claim, so only the load balancer tells that it is in use. If the
+/// wanted one is ours or is the endpoint, it was Azure's side that changed, and that is repaired.
+fn replaced_address(infra: &Infra, seen: &Observed) -> Option<(Id, String)> {
+    let (wanted, id) = (
+        api_address(infra)?,
+        infra.load_balancer(&infra.api_load_balancer()?.name),
+    );
+    let current = Live(seen.body(&id).filter(|_| seen.owns(&id))?).api_address()?;
+    let is_published = !infra.spec.control_plane_endpoint.host.is_empty();
+    (is_published && current != wanted && !seen.owns(&wanted) && !is_endpoint(infra, seen, &wanted))
+        .then(|| (current, FRONTENDS.into()))
+}
+
+/// Machines join a pool only when they are created, so a new one would stay empty.
+fn replaced_pool(infra: &Infra, seen: &Observed) -> Option<(Id, String)> {
+    let balancers = [
+        ("apiServerLB", infra.api_load_balancer()),
+        ("nodeOutboundLB", infra.network().node_outbound_lb.as_ref()),
+    ];
+    balancers.into_iter().find_map(|(field, spec)| {
+        let id = infra.load_balancer(&spec?.name);
+        let live = Live(seen.body(&id).filter(|_| seen.owns(&id))?);
+        let (current, wanted) = (live.served_pool()?, pool_id(&id, &spec?.backend_pool.name));
+        let in_use = live.pools_in_use();
+        (in_use.contains(&current) && !in_use.contains(&wanted)).then(|| {
+            (
+                current,
+                format!("spec.networkSpec.{field}.backendPool.name"),
+            )
+        })
+    })
+}
+
+/// A load balancer that the spec dropped stays, with its addresses, while machines are behind it.
+/// It may be their way out, and the cloud provider puts its Services on the nodes' one.
+pub(super) fn keep_load_balancers_in_use(plan: &mut Plan, seen: &Observed) {
+    for id in seen
+        .claims()
+        .keys()
+        .filter(|id| id.is(&kind::LOAD_BALANCER))
+    {
+        let live = seen
+            .body(id)
+            .filter(|_| !plan.resources.contains_key(id))
+            .map(Live);
+        let Some(live) = live.filter(|live| !live.pools_in_use().is_empty()) else {
+            continue;
+        };
+        plan.consult(id);
+        live.addresses().for_each(|address| plan.consult(&address));
+        plan.notes.push(format!(
+            "The {} is no longer in the spec, but stays until no machine is behind it.",
+            id.label()
+        ));
+    }
+}

@@ -1,0 +1,59 @@
+//! Values that admission only warns of, and with which the VM would silently be another than the
+//! one asked for.
+
+use crate::{
+    api::{AzureMachineSpec, DiskEncryptionSet},
+    arm::Id,
+    engine::Problem,
+    plan::invalid,
+};
+
+pub(super) fn check(spec: &AzureMachineSpec) -> Result<(), Problem> {
+    let (os, refuse) = (&spec.os_disk, |why: String| Err(invalid(why)));
+    if !os.is_windows() && !os.os_type.eq_ignore_ascii_case("Linux") {
+        return refuse(format!(
+            "spec.osDisk.osType is {:?}. Write Linux or Windows.",
+            os.os_type
+        ));
+    }
+    let mut identities = spec.user_assigned_identities.iter();
+    if let Some(i) = identities.position(|identity| identity.provider_id.parse::<Id>().is_err()) {
+        return refuse(format!(
+            "spec.userAssignedIdentities[{i}].providerID is not the resource id of a managed identity."
+        ));
+    }
+    if let Some((at, _)) = encryption_sets(spec).find(|(_, set)| set.id.is_empty()) {
+        return refuse(format!(
+            "spec.{at}.diskEncryptionSet.id is empty. Give it, or remove the set."
+        ));
+    }
+    let gallery = spec
+        .image
+        .as_ref()
+        .and_then(|image| image.compute_gallery.as_ref());
+    let given = |text: &Option<String>| text.as_ref().is_some_and(|text| !text.is_empty());
+    if gallery.is_some_and(|image| given(&image.subscription_id) != given(&image.resource_group)) {
+        return refuse(
+            "spec.image.computeGallery needs both subscriptionID and resourceGroup, or neither."
+                .into(),
+        );
+    }
+    Ok(())
+}
+
+fn encryption_sets(spec: &AzureMachineSpec) -> impl Iterator<Item = (String, &DiskEncryptionSet)> {
+    let os = spec.os_disk.managed_disk.as_ref();
+    let confidential =
+        os.and_then(|disk| disk.security_profile.as_ref()?.disk_encryption_set.as_ref());
+    let data = spec.data_disks.iter().enumerate();
+    let data = data.map(|(i, disk)| {
+        (
+            format!("dataDisks[{i}].managedDisk"),
+            disk.managed_disk.as_ref(),
+        )
+    });
+    std::iter::once(("osDisk.managedDisk".to_owned(), os))
+        .chain(data)
+        .filter_map(|(at, disk)| Some((at, disk?.disk_encryption_set.as_ref()?)))
+        .chain(confidential.map(|set| ("osDisk.managedDisk.securityProfile".into(), set)))
+}
