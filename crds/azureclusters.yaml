@@ -219,7 +219,7 @@ spec:
                                   description: A name for the endpoint's network interface.
                                   type: string
                                 location:
-                                  description: The endpoint's region.
+                                  description: The endpoint's region. Defaults to the cluster's.
                                   type: string
                                 manualApproval:
                                   description: Whether the service's owner must approve the connections.
@@ -270,7 +270,7 @@ spec:
                             - cluster
                             type: string
                           routeTable:
-                            description: The route table. Made only in a network that the provider owns.
+                            description: The route table. Made only for a subnet that the provider owns.
                             properties:
                               id:
                                 description: Has no effect.
@@ -282,7 +282,7 @@ spec:
                             - name
                             type: object
                           securityGroup:
-                            description: The network security group. Made only in a network that the provider owns.
+                            description: The network security group. Made only for a subnet that the provider owns.
                             properties:
                               id:
                                 description: Has no effect.
@@ -981,7 +981,7 @@ spec:
                                 description: A name for the endpoint's network interface.
                                 type: string
                               location:
-                                description: The endpoint's region.
+                                description: The endpoint's region. Defaults to the cluster's.
                                 type: string
                               manualApproval:
                                 description: Whether the service's owner must approve the connections.
@@ -1032,7 +1032,7 @@ spec:
                           - cluster
                           type: string
                         routeTable:
-                          description: The route table. Made only in a network that the provider owns.
+                          description: The route table. Made only for a subnet that the provider owns.
                           properties:
                             id:
                               description: Has no effect.
@@ -1044,7 +1044,7 @@ spec:
                           - name
                           type: object
                         securityGroup:
-                          description: The network security group. Made only in a network that the provider owns.
+                          description: The network security group. Made only for a subnet that the provider owns.
                           properties:
                             id:
                               description: Has no effect.
@@ -1537,7 +1537,7 @@ spec:
                                   description: A name for the endpoint's network interface.
                                   type: string
                                 location:
-                                  description: The endpoint's region.
+                                  description: The endpoint's region. Defaults to the cluster's.
                                   type: string
                                 manualApproval:
                                   description: Whether the service's owner must approve the connections.
@@ -1588,7 +1588,7 @@ spec:
                             - cluster
                             type: string
                           routeTable:
-                            description: The route table. Made only in a network that the provider owns.
+                            description: The route table. Made only for a subnet that the provider owns.
                             properties:
                               id:
                                 description: Has no effect.
@@ -1600,7 +1600,7 @@ spec:
                             - name
                             type: object
                           securityGroup:
-                            description: The network security group. Made only in a network that the provider owns.
+                            description: The network security group. Made only for a subnet that the provider owns.
                             properties:
                               id:
                                 description: Has no effect.
@@ -2299,7 +2299,7 @@ spec:
                                 description: A name for the endpoint's network interface.
                                 type: string
                               location:
-                                description: The endpoint's region.
+                                description: The endpoint's region. Defaults to the cluster's.
                                 type: string
                               manualApproval:
                                 description: Whether the service's owner must approve the connections.
@@ -2350,7 +2350,7 @@ spec:
                           - cluster
                           type: string
                         routeTable:
-                          description: The route table. Made only in a network that the provider owns.
+                          description: The route table. Made only for a subnet that the provider owns.
                           properties:
                             id:
                               description: Has no effect.
@@ -2362,7 +2362,7 @@ spec:
                           - name
                           type: object
                         securityGroup:
-                          description: The network security group. Made only in a network that the provider owns.
+                          description: The network security group. Made only for a subnet that the provider owns.
                           properties:
                             id:
                               description: Has no effect.

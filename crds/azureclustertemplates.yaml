@@ -97,7 +97,7 @@ spec:
                                           description: A name for the endpoint's network interface.
                                           type: string
                                         location:
-                                          description: The endpoint's region.
+                                          description: The endpoint's region. Defaults to the cluster's.
                                           type: string
                                         manualApproval:
                                           description: Whether the service's owner must approve the connections.
@@ -521,7 +521,7 @@ spec:
                                         description: A name for the endpoint's network interface.
                                         type: string
                                       location:
-                                        description: The endpoint's region.
+                                        description: The endpoint's region. Defaults to the cluster's.
                                         type: string
                                       manualApproval:
                                         description: Whether the service's owner must approve the connections.

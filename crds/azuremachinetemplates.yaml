@@ -77,7 +77,7 @@ spec:
                         description: Tags for the machine's Azure resources. They win over the cluster's.
                         type: object
                       allocatePublicIP:
-                        description: Whether a node gets a public address of its own.
+                        description: Whether the machine gets a public address of its own.
                         type: boolean
                       capacityReservationGroupID:
                         description: The Azure ID of a capacity reservation group to draw on.
@@ -485,8 +485,8 @@ spec:
                             type: string
                           scope:
                             description: >-
-                              The Azure ID of what the role applies to. If empty, the cluster's whole
-                              subscription.
+                              The Azure ID of what the role applies to. If empty, the resource groups of the
+                              cluster and of its virtual network.
                             type: string
                         type: object
                       userAssignedIdentities:
@@ -508,8 +508,8 @@ spec:
                         type: string
                       vmExtensions:
                         description: >-
-                          Extensions to install. Entries can be added later; removing one uninstalls
-                          nothing.
+                          Extensions to install. Entries can be added later, and removing one uninstalls
+                          it.
                         items:
                           description: A virtual machine extension.
                           properties:
