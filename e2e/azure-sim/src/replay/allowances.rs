@@ -11,6 +11,15 @@ use crate::json::Json;
 /// Properties that Azure began to return at some date, whatever the API version in the URL says.
 const YOUNG: &[(&str, &str)] = &[("privateEndpointVNetPolicies", "2024-11")];
 
+/// The codes of a 404 for what has just been deleted. An HTML page has none.
+const ABSENCES: &[&str] = &[
+    "NotFound",
+    "ResourceNotFound",
+    "ParentResourceNotFound",
+    "ResourceGroupNotFound",
+    "",
+];
+
 pub struct Occasion<'a> {
     pub scenario: &'a Scenario,
     pub earlier: &'a [&'a Exchange],
@@ -32,9 +41,11 @@ pub fn reason(difference: &Difference, occasion: &Occasion) -> Option<&'static s
     let deleted = |other: &&Exchange| {
         other.method == "DELETE" && other.status < 300 && other.path().contains(&path)
     };
+    let codes = [exchange.code(), answer.body.text("error.code")];
     let other_404 = exchange.status == 404
         && answer.status == 404
-        && exchange.code() != answer.body.text("error.code");
+        && codes[0] != codes[1]
+        && codes.iter().all(|code| ABSENCES.contains(code));
     if other_404 && earlier.iter().any(deleted) {
         return Some("after a deletion, which 404 comes depends on how far the news has spread");
     }

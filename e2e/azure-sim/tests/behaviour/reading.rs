@@ -185,7 +185,7 @@ fn a_groups_list_has_no_properties_and_no_inline_children() {
     );
     assert_eq!(list.at("/value/0/properties"), &Value::Null);
     let filtered = azure.get(&format!(
-        "{}/resources?$filter=resourceType%20eq%20'Microsoft.Compute/disks'",
+        "{}/resources?$filter=resourceType%20eq%20'Microsoft.Compute/disks'&api-version=2021-04-01",
         azure.group
     ));
     assert_eq!(names(&filtered), ["vm_OSDisk"]);
