@@ -36,8 +36,10 @@ test: test-binaries ## Run every test, end to end included
 conformance: test-binaries ## Hold the provider and the simulator to the data in EVIDENCE
 	EVIDENCE="$(abspath $(EVIDENCE))" cargo test --workspace --test conformance --test engine -- --ignored --nocapture
 
+# Optimises only our own two crates, and so reuses the rest of the debug build.
 soak: ## Run the engine's seeded simulation with many more seeds
-	SEEDS=$(SEEDS) cargo test --workspace --test engine seeded -- --nocapture
+	SEEDS=$(SEEDS) cargo test $(foreach crate,capz azure-sim,--config profile.dev.package.$(crate).opt-level=2) \
+		--workspace --test engine every_seed -- --nocapture
 
 lint: ## Check formatting and lints; shell scripts too if shellcheck is installed
 	cargo fmt --all --check

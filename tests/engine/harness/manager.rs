@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use azure_sim::{CLIENT_ID, CLIENT_SECRET, TENANT};
+use azure_sim::{CLIENT_ID, TENANT};
 use capz::{
     api::{AzureCluster, AzureMachine},
     arm::{Azure, Credential, Proof, Secret},
@@ -20,6 +20,7 @@ use capz::{
     services::{ownership_tag, sizes::Catalog},
 };
 use kube::ResourceExt;
+use serde::Deserialize;
 use tokio::{sync::Notify, task::JoinSet, time::Instant};
 
 use super::{
@@ -272,16 +273,16 @@ impl Process {
         bell: &Arc<Notify>,
     ) -> (Report, Vec<Fill>) {
         let of_cluster = self.store.get(stored.cluster());
-        let azure_cluster: Option<AzureCluster> = of_cluster
+        let azure_cluster = of_cluster
             .as_ref()
-            .map(|it| serde_json::from_value(it.object.clone()).unwrap());
+            .map(|it| AzureCluster::deserialize(&it.object).unwrap());
         let infra = azure_cluster
             .as_ref()
             .map(|object| Infra::new(object, stored.cluster(), &self.store.gates, None).unwrap());
         let cluster_deleting = of_cluster.is_some_and(|it| it.deleting);
         let waiting = |reason| (Report::of(Problem::new(reason, "")), Vec::new());
         if stored.deleting && !stored.is_cluster() {
-            let object = &serde_json::from_value(stored.object.clone()).unwrap();
+            let object = &AzureMachine::deserialize(&stored.object).unwrap();
             let input = machine::Teardown {
                 object,
                 infra: infra.as_ref(),
@@ -330,7 +331,7 @@ impl Process {
                 Vec::new(),
             );
         }
-        let object: &AzureMachine = &serde_json::from_value(stored.object.clone()).unwrap();
+        let object = &AzureMachine::deserialize(&stored.object).unwrap();
         if object.spec.provider_id.is_empty() && !self.is_provisioned(stored.cluster()) {
             return waiting(Reason::WaitingForClusterInfrastructure);
         }
@@ -366,15 +367,18 @@ impl Process {
         planner: &(dyn Fn(&Observed) -> Plan + Sync),
     ) -> Report {
         let (bell, ledger) = (bell.clone(), Ledger::parse(&stored.ledger).unwrap());
+        let cluster = self.store.get(stored.cluster());
+        let cloud =
+            cluster.and_then(|it| it.object["spec"]["azureEnvironment"].as_str()?.parse().ok());
+        let proof = self.store.proof.lock().unwrap().clone();
         let job = Job {
             owner: Owner {
                 key: name.into(),
                 wake: Arc::new(move || bell.notify_one()),
             },
-            client: self.azure.client(
-                Default::default(),
-                &credential(Proof::ClientSecret(Secret::new(CLIENT_SECRET))),
-            ),
+            client: self
+                .azure
+                .client(cloud.unwrap_or_default(), &credential(proof)),
             ownership_tag: ownership_tag(stored.cluster()),
             ledger,
             settled: self

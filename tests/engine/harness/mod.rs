@@ -1,5 +1,6 @@
 //! A world of one simulated Azure, stored objects, and a manager that can be killed.
 
+pub mod cloud_provider;
 pub mod manager;
 pub mod manifest;
 pub mod snapshot;

@@ -3,14 +3,16 @@
 
 use std::{
     collections::BTreeMap,
-    sync::{LazyLock, Mutex},
+    sync::{Arc, LazyLock, Mutex},
 };
 
+use azure_sim::CLIENT_SECRET;
 use capz::{
     api::{
         FeatureGates,
         admission::{Entropy, EntropyError, Request, SystemEntropy, admit},
     },
+    arm::{Proof, Secret},
     engine::Ledger,
     plan::{self, Fill},
 };
@@ -43,7 +45,9 @@ impl Stored {
 
 pub struct Store {
     pub gates: FeatureGates,
-    objects: Mutex<BTreeMap<String, Stored>>,
+    /// What the AzureClusterIdentity and its Secret come to.
+    pub proof: Mutex<Proof>,
+    objects: Mutex<BTreeMap<String, Arc<Stored>>>,
 }
 
 /// Makes two runs of one seed alike, and spares each machine an RSA key of its own.
@@ -86,6 +90,7 @@ impl Store {
     pub fn new(gates: FeatureGates) -> Self {
         Self {
             gates,
+            proof: Mutex::new(Proof::ClientSecret(Secret::new(CLIENT_SECRET))),
             objects: Mutex::default(),
         }
     }
@@ -122,7 +127,10 @@ impl Store {
                 deleting: false,
                 version: 0,
             };
-            self.objects.lock().unwrap().insert(name.clone(), stored);
+            self.objects
+                .lock()
+                .unwrap()
+                .insert(name.clone(), stored.into());
         }
         name
     }
@@ -138,7 +146,7 @@ impl Store {
 
     pub fn update(&self, name: &str, change: impl FnOnce(&mut Stored)) {
         let mut objects = self.objects.lock().unwrap();
-        let stored = objects.get_mut(name).unwrap();
+        let stored = Arc::make_mut(objects.get_mut(name).unwrap());
         change(stored);
         stored.version += 1;
     }
@@ -160,7 +168,7 @@ impl Store {
         self.objects.lock().unwrap().remove(name);
     }
 
-    pub fn get(&self, name: &str) -> Option<Stored> {
+    pub fn get(&self, name: &str) -> Option<Arc<Stored>> {
         self.objects.lock().unwrap().get(name).cloned()
     }
 

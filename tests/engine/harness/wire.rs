@@ -12,12 +12,12 @@ use std::{
 
 use azure_core::{
     error::ErrorKind,
-    http::{AsyncRawResponse, Body, HttpClient, Request, headers::Headers},
+    http::{AsyncRawResponse, Body, HttpClient, Request, StatusCode, headers::Headers},
 };
-use azure_sim::Simulator;
+use azure_sim::{CLIENT_ID, CLIENT_SECRET, Simulator, TENANT};
 use bytes::Bytes;
 use capz::arm::{Azure, Endpoints, Transports};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// A safeguard to switch off, to show that the checks notice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,7 +103,7 @@ impl Link {
         Azure::new(
             Transports {
                 azure: self.clone(),
-                metadata: self.clone(),
+                metadata: Arc::new(Host(self.clone())),
             },
             endpoints,
         )
@@ -196,6 +196,32 @@ impl HttpClient for Link {
             answer.status().as_u16().into(),
             headers,
             answer.into_body(),
+        ))
+    }
+}
+
+/// Stands in for the metadata service of a host whose identity is the simulator's client.
+#[derive(Debug)]
+struct Host(Arc<Link>);
+
+#[async_trait::async_trait]
+impl HttpClient for Host {
+    async fn execute_request(&self, request: &Request) -> azure_core::Result<AsyncRawResponse> {
+        let mut query = request.url().query_pairs();
+        let (_, resource) = query.find(|(name, _)| name == "resource").unwrap();
+        let form = format!(
+            "grant_type=client_credentials&client_id={CLIENT_ID}&client_secret={CLIENT_SECRET}&scope={resource}/.default"
+        );
+        let sent = http::Request::post(format!("/{TENANT}/oauth2/v2.0/token")).body(form.into());
+        let Self(link) = self;
+        let answer = link.deliver(|| link.wire.sim.handle(sent.unwrap())).await;
+        let issued: Value = serde_json::from_slice(answer.body()).unwrap();
+        // The date is by the real clock, so it is set far off, and ARM's 401 ends the token.
+        let token = json!({ "access_token": issued["access_token"], "token_type": "Bearer", "resource": resource, "expires_on": "4000000000" });
+        Ok(AsyncRawResponse::from_bytes(
+            StatusCode::Ok,
+            Headers::new(),
+            token.to_string(),
         ))
     }
 }

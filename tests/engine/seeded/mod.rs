@@ -1,9 +1,12 @@
 //! Deterministic simulation. A seed draws a cluster, edits of its spec, faults in Azure and on the
 //! way there, writes by other parties, and restarts. `SEEDS=n` runs the first n, `SEED=n` one.
 
+mod identity;
+mod machine;
 mod others;
 mod run;
 mod shape;
+mod workloads;
 
 use std::{
     panic::catch_unwind,

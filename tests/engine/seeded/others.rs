@@ -4,7 +4,7 @@ use azure_sim::Simulator;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use crate::harness::{manifest::foreign_rule, snapshot::FOREIGN};
+use crate::harness::{cloud_provider::at_rest, manifest::foreign_rule, snapshot::FOREIGN};
 
 struct Addition {
     id: String,
@@ -38,15 +38,10 @@ impl Others {
         Some(self.rng.choice(resources)?["id"].as_str()?.into())
     }
 
-    fn read(sim: &Simulator, id: &str) -> Option<Value> {
-        Some(sim.admin("GET", id, None).1)
-            .filter(|body| body["properties"]["provisioningState"] == "Succeeded")
-    }
-
     /// Adds an entry of their own, as the cloud provider or a policy would.
     pub fn add_to(&mut self, sim: &Simulator, id: &str) {
         let Some(mut body) =
-            Self::read(sim, id).filter(|body| body["properties"]["resourceGuid"].is_string())
+            at_rest(sim, id).filter(|body| body["properties"]["resourceGuid"].is_string())
         else {
             return;
         };
@@ -86,7 +81,7 @@ impl Others {
 
     /// Undoes something of ours, which the provider has to repair.
     pub fn damage(&mut self, sim: &Simulator, id: &str) {
-        let Some(mut body) = Self::read(sim, id) else {
+        let Some(mut body) = at_rest(sim, id) else {
             return;
         };
         let list = ["securityRules", "loadBalancingRules"]

@@ -9,7 +9,7 @@ use azure_sim::{Config, Fault, Phase, RequestRecord, Switches};
 use capz::engine::Reason;
 use fastrand::Rng;
 
-use super::{others::Others, shape::Shape};
+use super::{identity::Identity, others::Others, shape::Shape, workloads::Workloads};
 use crate::harness::{
     World, fault,
     snapshot::{FOREIGN, Snapshot},
@@ -31,7 +31,9 @@ struct Run {
     rng: Rng,
     shape: Shape,
     world: World,
+    identity: Identity,
     others: Arc<Mutex<Others>>,
+    workloads: Workloads,
     supplied: Vec<String>,
 }
 
@@ -72,6 +74,8 @@ pub fn run(seed: u64, sabotage: Option<Sabotage>) -> Result<Vec<RequestRecord>, 
         world.wire.conditions().sabotage = sabotage;
         let others = Arc::new(Mutex::new(Others::new(rng.fork())));
         Run {
+            identity: Identity::draw(&mut rng, &world),
+            workloads: Workloads::default(),
             rng,
             shape,
             world,
@@ -91,16 +95,25 @@ impl Run {
         // Some clusters are deleted half made, with operations under way and edits half applied.
         if self.rng.u8(..5) > 0 {
             self.settle(seed).await?;
+            for _ in 0..self.rng.u8(..3) {
+                self.workloads.grow(&mut self.rng, &self.world.sim);
+                self.world.sim.settle();
+            }
         }
         self.world.delete("demo");
         self.storm(false).await;
-        let gone = self
-            .world
-            .try_until(|world| world.store.names().is_empty())
-            .await;
-        gone.map_err(|state| (Check::Converges, state))?;
+        let gone = self.world.try_until(|world| {
+            self.workloads.make_way(world);
+            world.store.names().is_empty()
+        });
+        gone.await.map_err(|state| (Check::Converges, state))?;
         self.spares_what_is_foreign()?;
         self.world.sim.settle();
+        if self.shape.supplied_group {
+            let spared = self.workloads.check(&self.world.sim);
+            spared.map_err(|what| (Check::SparesWhatIsForeign, what))?;
+            self.workloads.remove(&self.world);
+        }
         Snapshot::of(&self.world.sim)
             .compare(&before)
             .map_err(|difference| (Check::LeaksNothing, difference))?;
@@ -126,6 +139,7 @@ impl Run {
             self.world.pass(Duration::from_secs(pause)).await;
         }
         self.world.sim.clear_faults();
+        self.identity.mend(&self.world);
         let mut conditions = self.world.wire.conditions();
         (
             conditions.loss,
@@ -135,7 +149,7 @@ impl Run {
     }
 
     fn strike(&mut self, with_edits: bool) {
-        match self.rng.u8(..14) {
+        match self.rng.u8(..if with_edits { 16 } else { 14 }) {
             0..=4 if with_edits => {
                 self.shape.edit(&mut self.rng);
                 apply(&mut self.world, &self.shape);
@@ -143,7 +157,8 @@ impl Run {
             0..=8 => self.world.sim.add_fault(draw_fault(&mut self.rng)),
             9 => self.world.restart(),
             10 => self.world.wire.conditions().crash_after = Some(self.rng.usize(1..25)),
-            11 => self.world.sim.expire_tokens(),
+            11 => self.identity.disturb(&mut self.rng, &self.world),
+            14 | 15 => self.workloads.grow(&mut self.rng, &self.world.sim),
             which => {
                 let (mut others, sim) = (self.others.lock().unwrap(), &self.world.sim);
                 match others.pick(sim) {
@@ -172,6 +187,8 @@ impl Run {
             converged.map_err(|state| (Check::Converges, state))?;
         }
         self.spares_what_is_foreign()?;
+        let spared = self.workloads.check(&self.world.sim);
+        spared.map_err(|what| (Check::SparesWhatIsForeign, what))?;
 
         let (mut clean, _) = world_for(&self.shape, seed, Switches::default());
         apply(&mut clean, &self.shape);
@@ -223,13 +240,11 @@ impl Run {
 
 fn apply(world: &mut World, shape: &Shape) {
     world.apply(&shape.cluster());
-    for name in world
-        .store
-        .members("demo")
-        .into_iter()
-        .filter(|name| !shape.machines.contains_key(name))
-    {
-        world.delete(&name);
+    for name in world.store.members("demo") {
+        match shape.machines.get(&name) {
+            Some(manifest) => world.apply(manifest),
+            None => world.delete(&name),
+        }
     }
     add_missing(world, shape);
 }

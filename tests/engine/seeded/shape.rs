@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use azure_sim::SUBSCRIPTION;
 use capz::api::FeatureGates;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
+use super::machine;
 use crate::harness::{World, group, manifest, network};
 
 const CLUSTER: &str = "demo";
@@ -22,7 +22,10 @@ enum Network {
 
 #[derive(Clone, Debug)]
 pub struct Shape {
+    cloud: &'static str,
     location: &'static str,
+    /// Whether the control plane is someone else's, so that there is no API load balancer.
+    hosted: bool,
     pub supplied_group: bool,
     network: Network,
     private: bool,
@@ -59,7 +62,11 @@ impl Shape {
             (rng.bool(), rng.u8(..3) == 0, rng.u8(..12) == 0);
         let is_ours = matches!(network, Network::Ours | Network::OursInAnotherGroup);
         let edge_zone = edge_zone && is_ours;
+        let hosted = !private && rng.u8(..8) == 0;
+        let clouds = ["AzureChinaCloud", "AzureUSGovernmentCloud"];
         let mut shape = Self {
+            cloud: clouds.get(rng.usize(..8)).unwrap_or(&"AzurePublicCloud"),
+            hosted,
             location: if rng.u8(..3) == 0 && !edge_zone {
                 "westcentralus"
             } else {
@@ -70,7 +77,7 @@ impl Shape {
             private,
             supplied_zone: private && rng.bool(),
             supplied_address: supplied_group && !private && !edge_zone && rng.bool(),
-            internal_twin: !private && rng.u8(..5) == 0,
+            internal_twin: !private && !hosted && rng.u8(..5) == 0,
             dual_stack: is_ours && rng.u8(..4) == 0,
             edge_zone,
             bastion: is_ours && !edge_zone && rng.u8(..8) == 0,
@@ -98,7 +105,7 @@ impl Shape {
             }
         }
         let (n, remove) = (rng.u16(..3), rng.u8(..3) == 0);
-        match rng.u8(..13) {
+        match rng.u8(..15) {
             0 | 1 if remove => drop(self.tags.pop_first()),
             0 | 1 => drop(
                 self.tags
@@ -133,40 +140,23 @@ impl Shape {
             8 => self.private_endpoint ^= !self.edge_zone,
             9 => self.third_subnet ^= true,
             10 => self.outbound_addresses = self.outbound_addresses.map(|_| rng.u8(1..4)),
+            11 | 12 => {
+                if let Some(chosen) = rng.choice(self.machines.values_mut()) {
+                    machine::edit(rng, &mut chosen["spec"]);
+                }
+            }
             _ if remove => drop(self.machines.pop_first()),
             _ => self.add_machine(rng),
         }
     }
 
     fn add_machine(&mut self, rng: &mut Rng) {
-        let (name, control_plane) = (format!("demo-m{}", self.machines_ever), rng.bool());
+        let name = format!("demo-m{}", self.machines_ever);
         self.machines_ever += 1;
+        let control_plane = rng.bool() && !self.hosted;
         let subnet = if control_plane { "cp" } else { "nodes" };
-        let identity = format!(
-            "{}/providers/Microsoft.ManagedIdentity/userAssignedIdentities/cloud-provider-user-identity",
-            group("capz-ci")
-        );
-        let options = [
-            json!({ "allocatePublicIP": true }),
-            json!({ "dataDisks": [{ "nameSuffix": "a", "diskSizeGB": 16 }, { "nameSuffix": "b", "diskSizeGB": 32 }] }),
-            json!({ "networkInterfaces": [{ "subnetName": subnet, "privateIPConfigs": 3 }, { "subnetName": "nodes" }] }),
-            json!({ "vmExtensions": [{ "name": "CustomScript", "publisher": "Microsoft.Azure.Extensions", "version": "2.1", "protectedSettings": { "commandToExecute": "true" } }] }),
-            json!({ "disableVMBootstrapExtension": false }),
-            json!({ "spotVMOptions": { "maxPrice": "40m" } }),
-            json!({ "osDisk": { "osType": "Windows" } }),
-            json!({ "securityProfile": { "encryptionAtHost": true }, "additionalTags": { "pet": "no" }, "dnsServers": ["10.0.0.53"] }),
-            [
-                json!({ "identity": "SystemAssigned" }),
-                json!({ "identity": "SystemAssigned", "systemAssignedIdentityRole": { "scope": format!("/subscriptions/{SUBSCRIPTION}") } }),
-                json!({ "identity": "UserAssigned", "userAssignedIdentities": [{ "providerID": identity }] }),
-            ][rng.usize(..3)]
-            .clone(),
-        ];
-        let mut spec = json!({ "networkInterfaces": [{ "subnetName": subnet }] });
-        options
-            .iter()
-            .filter(|_| rng.u8(..4) == 0)
-            .for_each(|option| json_patch::merge(&mut spec, option));
+        let zonal = self.location == "westeurope" && !self.edge_zone;
+        let spec = machine::draw(rng, subnet, zonal);
         let make = if control_plane {
             manifest::control_plane
         } else {
@@ -247,6 +237,8 @@ impl Shape {
             "privateDNSZoneResourceGroup": self.supplied_zone.then_some("hub"),
         });
         let spec = json!({
+            "azureEnvironment": self.cloud,
+            "controlPlaneEnabled": !self.hosted,
             "location": self.location,
             "additionalTags": self.tags,
             "networkSpec": network,
