@@ -107,6 +107,11 @@ impl Id {
         Self::new(self.text.rsplitn(3, '/').last().unwrap_or_default())
     }
 
+    /// The resource that a path ending in a verb or a collection is about.
+    pub fn subject(&self) -> Self {
+        Self::new(self.text.rsplit_once('/').unwrap_or_default().0)
+    }
+
     pub fn child(&self, collection: &str, name: &str) -> Self {
         Self::new(format!("{self}/{collection}/{name}"))
     }

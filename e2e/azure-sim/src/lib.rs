@@ -125,7 +125,7 @@ impl Simulator {
         arm::inventory(&self.world())
     }
 
-    /// What each VM that has been created would know of itself, custom data included.
+    /// What each VM and scale-set instance that has booted would know of itself, custom data included.
     pub fn guests(&self) -> Vec<Value> {
         kinds::compute::guests(&self.world())
     }

@@ -5,6 +5,7 @@ use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use serde_json::Value;
 
 use crate::error::{Error, Result};
+use crate::id::Id;
 
 const JSON: &str = "application/json; charset=utf-8";
 
@@ -39,6 +40,15 @@ impl Call {
             headers: HeaderMap::new(),
             body,
             spared: false,
+        }
+    }
+
+    /// A call that one part of Azure makes to another.
+    pub fn internal(method: Method, id: &Id) -> Self {
+        Self {
+            path: id.to_string(),
+            spared: true,
+            ..Self::new(method, "", Bytes::new())
         }
     }
 

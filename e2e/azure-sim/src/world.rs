@@ -89,7 +89,7 @@ impl World {
     }
 
     pub fn settle(&mut self) {
-        if let Some(last) = self.operations.last_due() {
+        while let Some(last) = self.operations.last_due() {
             self.clock.skip(last.saturating_sub(self.now));
             self.catch_up();
         }

@@ -65,7 +65,9 @@ pub fn delete_within(
     let doom = world.faults.doom(call);
     writing::mark(world, &mut record, target, "Deleting");
     let reply = operations::start(world, call, &mut record, target, Work::Delete, pace, doom);
+    let kind = record.kind;
     world.store.insert(record);
+    (kind.deleting)(world, id);
     Ok(reply)
 }
 

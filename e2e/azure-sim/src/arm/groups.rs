@@ -7,6 +7,7 @@ use super::{check_version, deletion, paging, roles, tags};
 use crate::error::{Error, Result};
 use crate::id::Id;
 use crate::json::Json;
+use crate::kinds::compute::scale_set;
 use crate::kinds::{Pace, Placement};
 use crate::regions;
 use crate::store::with_prefix;
@@ -70,7 +71,8 @@ pub fn contents(world: &World, call: &Call, path: &Id) -> Result<Reply> {
     let tracked = world
         .store
         .below(scope)
-        .filter(|record| record.kind.placement != Placement::None);
+        .filter(|record| record.kind.placement != Placement::None)
+        .filter(|record| !scale_set::instance::is_part(record));
     let chosen = tracked.filter(|record| filter.admits(&record.body));
     paging::page(
         world,

@@ -1,11 +1,11 @@
 //! ARM's front door: who is calling, whether they may, and which part of Azure answers.
 
 mod deletion;
-mod etags;
+pub mod etags;
 pub mod groups;
 mod inline;
 pub mod operations;
-mod paging;
+pub mod paging;
 pub mod reading;
 mod resources;
 mod roles;
@@ -17,7 +17,7 @@ use bytes::Bytes;
 use http::Method;
 use serde_json::Value;
 
-pub use deletion::erase;
+pub use deletion::{delete, erase};
 pub use resources::not_found;
 
 use crate::entra::ADMIN;
@@ -193,7 +193,7 @@ fn admit(
     }
 }
 
-fn unknown_type(path: &str) -> Error {
+pub fn unknown_type(path: &str) -> Error {
     Error::gateway(
         400,
         "InvalidResourceType",

@@ -65,6 +65,14 @@ impl Ending {
     }
 }
 
+/// Where an operation stands after a step.
+pub enum Progress {
+    /// The next step is due at this moment.
+    Until(Duration),
+    /// It has no more to do, and has failed if there is an error.
+    Over(Option<Error>),
+}
+
 #[derive(Clone)]
 pub struct Operation {
     pub name: String,
@@ -76,7 +84,7 @@ pub struct Operation {
     version: String,
     pace: Pace,
     started: Duration,
-    ends: Duration,
+    pub ends: Duration,
     /// How it ended, or is going to.
     ending: Ending,
     running: bool,
@@ -109,6 +117,14 @@ impl Operations {
             .pop_front_if(|(at, _)| now.saturating_sub(*at) > RETENTION)
         {
             self.by_name.remove(&name);
+        }
+    }
+
+    fn postpone(&mut self, name: &str, until: Duration) {
+        if let Some(operation) = self.by_name.get_mut(name) {
+            self.due.remove(&(operation.ends, name.to_owned()));
+            self.due.insert((until, name.to_owned()));
+            operation.ends = until;
         }
     }
 
@@ -213,6 +229,15 @@ pub fn finish(world: &mut World, name: &str) {
     };
     if work == Work::DeleteGroup {
         ending = groups::finish_deleting(world, &target, ending);
+    }
+    if let Some(kind) = world.store.get(&target).map(|record| record.kind) {
+        match (kind.advance)(world, &target, work) {
+            Progress::Until(next) => return world.operations.postpone(name, next),
+            Progress::Over(Some(error)) if ending.error().is_none() => {
+                ending = Ending::Failed(error);
+            }
+            Progress::Over(_) => {}
+        }
     }
     world.operations.end(name, world.now, ending.clone());
     let id = if world.store.get(&target).is_some() {

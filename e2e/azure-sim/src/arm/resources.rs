@@ -6,6 +6,7 @@ use super::{check_version, deletion, groups, inline, reading, unknown_type, writ
 use crate::error::{Error, Result};
 use crate::id::Id;
 use crate::json::Json;
+use crate::kinds::compute::scale_set::instance;
 use crate::kinds::{self, Kind, Subject};
 use crate::wire::{Call, Reply};
 use crate::world::World;
@@ -24,22 +25,35 @@ pub fn serve(world: &mut World, call: &Call, path: &Id, headers: &mut Headers) -
     check_version(call, kind.provider.versions)?;
 
     let root = path.root();
-    let record_id = if own_kind.is_some() { path } else { &root };
-    let subject = match world.store.get(record_id) {
+    let record_id = match (own_kind, named) {
+        (Some(_), _) => path.clone(),
+        (None, true) => path.parent(),
+        (None, false) => path.subject(),
+    };
+    let subject = match world.store.get(&record_id) {
         Some(_) => Subject::Present,
         None if own_kind.is_some() && !named => Subject::List,
         None => Subject::Absent,
     };
-    throttle::provider(world, call, (kind.policy)(call, subject), &root, headers)?;
+    // A scale set's instances are the only children with buckets of their own.
+    let apart = kind.is(&instance::KIND) && subject != Subject::List;
+    let metered = if apart { &record_id } else { &root };
+    throttle::provider(world, call, (kind.policy)(call, subject), metered, headers)?;
     if parent_kind.is_some() && world.store.get(&root).is_none() {
-        return Err(if own_kind.is_some() {
-            parent_not_found(&root)
-        } else {
+        return Err(if record_id == root {
             not_found(&root)
+        } else {
+            parent_not_found(&root)
         });
+    }
+    if let Some(answer) = (kind.intercept)(world, call, path) {
+        return answer;
     }
 
     if own_kind.is_none() {
+        if subject == Subject::Absent {
+            return Err(not_found(&record_id));
+        }
         return match kind.child(if named {
             path.collection()
         } else {
@@ -48,7 +62,7 @@ pub fn serve(world: &mut World, call: &Call, path: &Id, headers: &mut Headers) -
             Some(child) if named => inline::serve(world, call, kind, child, path.name(), &root),
             Some(child) => inline::list(world, call, child, &root),
             None if named => Err(unknown_type(&call.path)),
-            None => (kind.verb)(world, call, &root, &path.name().to_ascii_lowercase())
+            None => (kind.verb)(world, call, &record_id, &path.name().to_ascii_lowercase())
                 .unwrap_or_else(|| Err(unknown_type(&call.path))),
         };
     }
@@ -81,6 +95,9 @@ pub fn list_subscription(
         path,
         headers,
     )?;
+    if let Some(answer) = (kind.intercept)(world, call, path) {
+        return answer;
+    }
     reading::list(
         world,
         call,

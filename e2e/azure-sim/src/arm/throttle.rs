@@ -32,15 +32,37 @@ const fn compute(name: &'static str, subscription: Limit, resource: Option<Limit
     }
 }
 
-pub const PUT_VM: Policy = compute("PutVM", Limit(1500.0, 500.0), Some(Limit(12.0, 4.0)));
-pub const UPDATE_VM: Policy = compute("UpdateVM", Limit(1500.0, 500.0), Some(Limit(12.0, 4.0)));
-pub const DELETE_VM: Policy = compute("DeleteVM", Limit(1500.0, 500.0), Some(Limit(12.0, 4.0)));
-pub const GET_VM: Policy = compute(
-    "LowCostGet",
-    Limit(24000.0, 8000.0),
-    Some(Limit(36.0, 12.0)),
-);
+const ONE_WRITTEN: Option<Limit> = Some(Limit(12.0, 4.0));
+const ONE_READ: Option<Limit> = Some(Limit(36.0, 12.0));
+
+pub const PUT_VM: Policy = compute("PutVM", Limit(1500.0, 500.0), ONE_WRITTEN);
+pub const UPDATE_VM: Policy = compute("UpdateVM", Limit(1500.0, 500.0), ONE_WRITTEN);
+pub const DELETE_VM: Policy = compute("DeleteVM", Limit(1500.0, 500.0), ONE_WRITTEN);
+pub const GET_VM: Policy = compute("LowCostGet", Limit(24000.0, 8000.0), ONE_READ);
 pub const LIST_VMS: Policy = compute("HighCostGet", Limit(900.0, 300.0), None);
+/// Azure counts every PUT of a scale set as a creation.
+pub const PUT_SET: Policy = compute("CreateVMScaleSet", Limit(375.0, 125.0), ONE_WRITTEN);
+pub const UPDATE_SET: Policy = compute("VMScaleSetActions", Limit(1500.0, 500.0), ONE_WRITTEN);
+pub const ACT_ON_SET: Policy = Policy {
+    resource: None,
+    ..UPDATE_SET
+};
+pub const DELETE_SET: Policy = compute("DeleteVMScaleSet", Limit(525.0, 175.0), ONE_WRITTEN);
+pub const GET_SET: Policy = compute("GetVMScaleSet", Limit(2400.0, 800.0), ONE_READ);
+pub const SURVEY_SET: Policy = compute(
+    "HighCostGetVMScaleSet",
+    Limit(1080.0, 360.0),
+    Some(Limit(30.0, 10.0)),
+);
+pub const LIST_SETS: Policy = Policy {
+    resource: None,
+    ..SURVEY_SET
+};
+pub const GET_INSTANCE: Policy = compute("GetVMScaleSetVM", Limit(6000.0, 2000.0), ONE_READ);
+pub const UPDATE_INSTANCE: Policy =
+    compute("VMScaleSetVMActions", Limit(1500.0, 500.0), ONE_WRITTEN);
+pub const DELETE_INSTANCE: Policy =
+    compute("DeleteVMScaleSetVM", Limit(1500.0, 500.0), ONE_WRITTEN);
 pub const GET_OPERATION: Policy = compute(
     "GetOperation",
     Limit(15000.0, 5000.0),

@@ -145,6 +145,30 @@ pub fn write(
     answer(world, call, &id, target, reply)
 }
 
+/// The body and the hidden part that a new resource would get from `admit`. Nothing is stored.
+pub fn rehearse(
+    world: &mut World,
+    kind: &'static Kind,
+    id: &Id,
+    sent: Value,
+    admit: fn(&mut World, &mut Write) -> Result,
+) -> Result<(Value, Value)> {
+    let mut write = Write {
+        call: &Call::internal(http::Method::PUT, id),
+        kind,
+        id: id.clone(),
+        target: id.clone(),
+        body: envelope(kind, id, sent, None)?,
+        hidden: Value::Null,
+        old: None,
+        haste: Haste::Running,
+        failure: None,
+    };
+    (kind.provider.prepare)(world, &mut write)?;
+    admit(world, &mut write)?;
+    Ok((write.body, write.hidden))
+}
+
 /// Private DNS checks the conditions on a zone or link only once the operation runs.
 fn refuse_late(
     world: &mut World,

@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
-use crate::arm::operations::{Dialect, Ending, Operation, Work};
+use crate::arm::operations::{Dialect, Ending, Operation, Progress, Work};
 use crate::arm::throttle::Policy;
 use crate::error::{Error, Result};
 use crate::id::Id;
@@ -26,6 +26,11 @@ static ALL: &[&Kind] = &[
     &compute::availability_set::KIND,
     &compute::disk::KIND,
     &compute::extension::KIND,
+    &compute::scale_set::KIND,
+    &compute::scale_set::extensions::KIND,
+    &compute::scale_set::instance::KIND,
+    &compute::scale_set::instance::EXTENSION,
+    &compute::scale_set::instance::INTERFACE,
     &compute::vm::KIND,
     &identity::KIND,
     &identity::FEDERATED_CREDENTIAL,
@@ -77,10 +82,16 @@ pub struct Kind {
     pub children: &'static [Child],
     /// The provider's own limit on a call to a resource, or on a list.
     pub policy: fn(&Call, Subject) -> Option<&'static Policy>,
+    /// Answers a call to a path of this type for which ARM's usual handling does not do.
+    pub intercept: fn(&mut World, &Call, &Id) -> Option<Result<Reply>>,
     /// Checks a write and completes its body, without storing anything.
     pub admit: fn(&mut World, &mut Write) -> Result,
     /// Runs once a write is stored, with the body that it replaced.
     pub stored: fn(&mut World, &Id, Option<&Value>),
+    /// Runs once a deletion is accepted.
+    pub deleting: fn(&mut World, &Id),
+    /// Runs each time that the operation on a record is due, for work that is done in steps.
+    pub advance: fn(&mut World, &Id, Work) -> Progress,
     /// Runs on the record when an operation on it ends, however it ends.
     pub finished: fn(&mut World, &mut Record, Work, &Ending),
     /// Adds to a copy of the body what is worked out at each read.
@@ -112,8 +123,11 @@ impl Kind {
             },
             children: &[],
             policy: |_, _| None,
+            intercept: |_, _, _| None,
             admit: |_, _| Ok(()),
             stored: |_, _, _| {},
+            deleting: |_, _| {},
+            advance: |_, _, _| Progress::Over(None),
             finished: |_, _, _, _| {},
             present: |_, _, _, _| {},
             in_use: |_| None,

@@ -9,7 +9,10 @@ use crate::id::Id;
 use crate::json::Json;
 
 /// Properties that Azure began to return at some date, whatever the API version in the URL says.
-const YOUNG: &[(&str, &str)] = &[("privateEndpointVNetPolicies", "2024-11")];
+const YOUNG: &[(&str, &str)] = &[
+    ("privateEndpointVNetPolicies", "2024-11"),
+    ("resilientVMDeletionStatus", "2024-11"),
+];
 
 /// The codes of a 404 for what has just been deleted. An HTML page has none.
 const ABSENCES: &[&str] = &[
@@ -19,6 +22,8 @@ const ABSENCES: &[&str] = &[
     "ResourceGroupNotFound",
     "",
 ];
+
+const EXTENSIONS: &str = "properties.virtualMachineProfile.extensionProfile";
 
 pub struct Occasion<'a> {
     pub scenario: &'a Scenario,
@@ -75,6 +80,16 @@ pub fn reason(difference: &Difference, occasion: &Occasion) -> Option<&'static s
         return Some("whether mail may be sent depends on the kind of subscription");
     }
 
+    let unheaded = place == "header etag" && difference.azure.is_none();
+    if unheaded && exchange.response.text("etag").starts_with("W/") && exchange.is_read() {
+        return Some("Network at times leaves the ETag header out of a GET");
+    }
+
+    let about_sets = exchange.url.contains("virtualMachineScaleSet");
+    if let Some(reason) = of_scale_set(difference, occasion).filter(|_| about_sets) {
+        return Some(reason);
+    }
+
     match (&difference.azure, &difference.simulator) {
         (None, Some(_)) => {
             let (_, since) = YOUNG.iter().find(|(name, _)| *name == member)?;
@@ -104,6 +119,63 @@ pub fn reason(difference: &Difference, occasion: &Occasion) -> Option<&'static s
         }
         _ => None,
     }
+}
+
+fn of_scale_set(difference: &Difference, occasion: &Occasion) -> Option<&'static str> {
+    let (exchange, place) = (occasion.exchange, difference.place.as_str());
+    let member = place.rsplit(['.', ' ']).next().unwrap_or_default();
+    let requests = || occasion.earlier.iter().chain([&exchange]);
+    let unasked = |path| !requests().any(|other| other.request.has(path));
+    let viewed = exchange.path().name() == "instanceView";
+    let reported = ["osName", "osVersion", "placementGroupId"].contains(&member)
+        || member.starts_with("platform")
+        || place.starts_with("body.vmAgent.")
+        || (place.starts_with("body.disks.") && member == "time");
+    let drawn = [
+        "id",
+        "name",
+        "computerName",
+        "VirtualMachineProfileTimeCreated",
+    ];
+    let date = occasion.scenario.recorded.as_deref();
+    let made_by_template = requests().all(|other| other.is_read());
+
+    Some(match (&difference.azure, &difference.simulator) {
+        (Some(_), None) if viewed && reported => {
+            "the simulator has neither hosts nor guest agents to report on"
+        }
+        (Some(_), None) if place.ends_with("linuxConfiguration.enableVMAgentPlatformUpdates") => {
+            "a Linux scale set's agent updates are shown in some years and not in others"
+        }
+        (Some(_), None)
+            if (member == "identity" && unasked("identity"))
+                || (member == "extensionProfile" && unasked(EXTENSIONS)) =>
+        {
+            "a policy of the recorded subscription added an extension or an identity"
+        }
+        (None, Some(_)) if member == "etag" && date.is_some_and(|date| date < "2024-05") => {
+            "the recording is older than the property"
+        }
+        (None, Some(Value::Bool(false)))
+            if member == "enableAcceleratedNetworking" && made_by_template =>
+        {
+            "a scale set that a template made at times lacks this default"
+        }
+        (Some(state), Some(_))
+            if member == "provisioningState" && state == "Updating" && made_by_template =>
+        {
+            "the recording begins during work that it does not show"
+        }
+        (Some(Value::String(theirs)), Some(Value::String(ours)))
+            if exchange.url.contains("filter=")
+                && drawn.contains(&member)
+                && theirs.len().abs_diff(ours.len())
+                    <= usize::from(member.ends_with("Created")) =>
+        {
+            "the names and times of a Flexible set's members are new each time"
+        }
+        _ => return None,
+    })
 }
 
 fn is_foreign(value: &Value) -> bool {

@@ -148,7 +148,9 @@ impl Differences {
 fn ordered<'a>(member: &str, items: &'a [Value]) -> Vec<&'a Value> {
     let mut items: Vec<&Value> = items.iter().collect();
     let references = items.iter().all(|item| item.has("id") && !item.has("name"));
-    if member == "value" || member == "zones" || references {
+    if member == "extensions" {
+        items.sort_by_key(|item| item.text("name"));
+    } else if member == "value" || member == "zones" || references {
         items.sort_by_key(|item| {
             item.as_str()
                 .unwrap_or(item.text("id"))

@@ -15,7 +15,7 @@ pub use compare::Difference;
 pub use recording::{Exchange, Recording, Scenario};
 
 use crate::id::Id;
-use crate::kinds;
+use crate::{Simulator, kinds};
 
 /// What became of one scenario.
 #[derive(Debug)]
@@ -52,11 +52,17 @@ impl Report {
             let verdict = match skip_reason(&recording.subject, scenario) {
                 _ if !scenario.self_contained => Verdict::Incomplete,
                 Some(reason) => Verdict::Skipped(reason),
-                None => Verdict::Replayed(session::replay(scenario)),
+                None => Verdict::Replayed(session::replay(scenario, |_| {})),
             };
             self.verdicts
                 .push((format!("{}/{}", recording.subject, scenario.name), verdict));
         }
+    }
+
+    /// Replays a scenario that is not self-contained, once `prepare` has made what it lacks.
+    pub fn replay_after(&mut self, scenario: &Scenario, prepare: impl FnOnce(&Simulator)) {
+        let verdict = Verdict::Replayed(session::replay(scenario, prepare));
+        self.verdicts.push((scenario.name.clone(), verdict));
     }
 
     fn findings(&self) -> impl Iterator<Item = &Findings> {

@@ -22,8 +22,10 @@ struct Session {
     counterparts: BTreeMap<String, String>,
 }
 
-pub fn replay(scenario: &Scenario) -> Findings {
+/// `prepare` makes what the scenario refers to and does not create, apart from its groups.
+pub fn replay(scenario: &Scenario, prepare: impl FnOnce(&Simulator)) -> Findings {
     let mut session = Session::new(scenario);
+    prepare(&session.simulator);
     let mut findings = Findings::default();
     // Only some recorders keep this header, and then on every running operation.
     let with_retry_after = scenario.name.starts_with("Test_")

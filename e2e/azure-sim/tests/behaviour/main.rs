@@ -7,6 +7,8 @@ mod network;
 mod operations;
 mod reading;
 mod robustness;
+mod scale_set_models;
+mod scale_sets;
 mod sign_in;
 #[path = "../support/mod.rs"]
 mod support;

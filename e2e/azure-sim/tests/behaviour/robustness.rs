@@ -34,7 +34,8 @@ fn any_value_in_any_place_is_answered() {
         json!([null]),
         json!({}),
     ];
-    for name in ["", VNET, SUBNET, IP, LB, NIC, VM, "disks/vm_OSDisk"] {
+    azure.make(SET, azure.set("Uniform", 1));
+    for name in ["", VNET, SUBNET, IP, LB, NIC, VM, "disks/vm_OSDisk", SET] {
         let body = azure.get(name).body;
         for (index, pointer) in pointers(&body, "").iter().enumerate() {
             for value in strange.iter().cycle().skip(index).step_by(3).take(3) {
@@ -51,6 +52,7 @@ fn any_value_in_any_place_is_answered() {
 fn any_method_on_any_part_of_a_path_is_answered() {
     let azure = Azure::new().with_vm();
     azure.sim.switch(|switches| switches.throttling = false);
+    azure.make(SET, azure.set("Uniform", 1));
     let tags = format!(
         "{}/providers/Microsoft.Resources/tags/default",
         azure.id(VM)
@@ -58,6 +60,8 @@ fn any_method_on_any_part_of_a_path_is_answered() {
     for id in [
         azure.id(SUBNET),
         azure.id("virtualMachines/vm/extensions/a/b/c"),
+        azure.id("virtualMachineScaleSets/pool/virtualMachines/0/networkInterfaces/nic/a/b"),
+        azure.id("virtualMachineScaleSets/pool/extensions/a/b/c"),
         azure.id("roleAssignments/a"),
         tags,
     ] {

@@ -6,10 +6,10 @@ use azure_sim::replay::{Exchange, Recording, Scenario};
 use azure_sim::{Config, Contention, Fault, Phase, TENANT};
 use serde_json::{Value, json};
 
-use crate::support::{Answer, Azure, VM, subnet, with};
+use crate::support::{Answer, Azure, IP, SET, SET_ADDRESS, SUBNET, subnet, with};
 
 /// Failures of types that the provider does not use yet, by a word in their URL.
-const UNUSED: [&str; 2] = ["virtualMachineScaleSets", "Microsoft.ContainerService"];
+const UNUSED: [&str; 1] = ["Microsoft.ContainerService"];
 
 /// One recorded scenario, an Azure that has its group, and the failures that it has met so far.
 struct Case<'a> {
@@ -159,6 +159,26 @@ fn deletes_in_use(case: &mut Case) {
     }
 }
 
+fn balancer_in_use(case: &mut Case) {
+    let (azure, balancer) = (&case.azure, case.id(26));
+    case.network_of(&azure.id(SUBNET));
+    azure.make(SUBNET, subnet("10.0.0.0/24"));
+    azure.make(IP, azure.ip());
+    let front = azure.to(&format!("{balancer}/frontendIPConfigurations/front"));
+    let body = azure.standard(json!({
+        "frontendIPConfigurations": [{ "name": "front", "properties": { "publicIPAddress": azure.to(IP) } }],
+        "inboundNatPools": [{ "name": "nat", "properties": {
+            "frontendIPConfiguration": front, "backendPort": 22,
+            "frontendPortRangeStart": 50000, "frontendPortRangeEnd": 51000,
+        } }],
+    }));
+    azure.make(balancer, body);
+    let pools = json!([azure.to(&format!("{balancer}/inboundNatPools/nat"))]);
+    let place = format!("{SET_ADDRESS}/loadBalancerInboundNatPools");
+    azure.make(SET, with(azure.set("Uniform", 1), &place, pools));
+    case.send(&[26]);
+}
+
 fn superseded(case: &mut Case) {
     case.contention(Contention::Supersede);
     case.send(&[2]);
@@ -207,7 +227,7 @@ fn reproduce(case: &mut Case) -> bool {
             case.azure.put(id, subnet("10.0.0.0/24"));
             case.send(&[85]);
         }
-        // These three were met on types that we do not use; the same rule is tried on one of ours.
+        // These two were met on types that we do not use; the same rule is tried on one of ours.
         "Test_Network_v20250301_CreationAndDeletion.excerpt3" => {
             case.compare(
                 87,
@@ -228,16 +248,18 @@ fn reproduce(case: &mut Case) -> bool {
                     .put("virtualNetworks/vnet/subnets/a", subnet("10.0.0.0/24")),
             );
         }
-        "Test_OperationRejected_SucceedsAfterUpdate.excerpt" => {
-            case.vm(VM);
-            let image =
-                &request["properties"]["virtualMachineProfile"]["storageProfile"]["imageReference"];
-            let body = with(
-                case.azure.vm(),
-                "/properties/storageProfile/imageReference",
-                image.clone(),
-            );
-            case.compare(16, &case.azure.put(VM, body));
+        "Test_OperationRejected_SucceedsAfterUpdate.excerpt"
+        | "Test_Compute_v1api_CreationAndDeletion.excerpt" => {
+            case.send(&[first]);
+        }
+        "Test_OperationRejected_SucceedsAfterUpdate.excerpt2" => balancer_in_use(case),
+        "test_guest_attestation_extension_and_msi.excerpt" => {
+            case.contention(Contention::Conflict);
+            case.network_of(&case.azure.id(SUBNET));
+            case.azure.make(SUBNET, subnet("10.0.0.0/24"));
+            let set = case.id(148).trim_end_matches("/manualupgrade");
+            case.azure.put(set, case.azure.set("Uniform", 1));
+            case.send(&[148]);
         }
         "test_manage_appgw_private_endpoint_without_standard.excerpt" => {
             case.network_of(case.id(42));

@@ -4,6 +4,7 @@
 mod errors;
 mod python;
 mod recordings;
+mod scale_sets;
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -4,12 +4,11 @@ use azure_sim::replay::{Exchange, Recording, Report, Verdict};
 use serde_json::{Value, json};
 
 /// The types that the provider does not use yet. No other scenario may be skipped.
-const UNUSED: [&str; 5] = [
+const UNUSED: [&str; 4] = [
     "agentPools/",
     "galleries/",
     "managedClusters/",
     "snapshots/",
-    "virtualMachineScaleSets/",
 ];
 
 fn all() -> Vec<Recording> {

@@ -18,6 +18,9 @@ pub const NIC: &str = "networkInterfaces/nic";
 pub const VM: &str = "virtualMachines/vm";
 pub const IP: &str = "publicIPAddresses/ip";
 pub const LB: &str = "loadBalancers/lb";
+pub const SET: &str = "virtualMachineScaleSets/pool";
+/// The pointer to the properties of the IP configuration in [`Azure::set`].
+pub const SET_ADDRESS: &str = "/properties/virtualMachineProfile/networkProfile/networkInterfaceConfigurations/0/properties/ipConfigurations/0/properties";
 
 #[derive(Debug)]
 pub struct Answer {
@@ -117,7 +120,9 @@ impl Azure {
         let provider = match name.split(['/', '?']).next().unwrap() {
             _ if name.starts_with('/') || name.starts_with("https:") => return name.into(),
             "" => return self.group.clone(),
-            "virtualMachines" | "disks" | "availabilitySets" => "Compute",
+            "virtualMachines" | "virtualMachineScaleSets" | "disks" | "availabilitySets" => {
+                "Compute"
+            }
             "userAssignedIdentities" => "ManagedIdentity",
             "roleAssignments" => "Authorization",
             "tags" => "Resources",
@@ -283,6 +288,32 @@ impl Azure {
                 "osDisk": { "name": "vm_OSDisk", "createOption": "FromImage" },
             },
         }))
+    }
+
+    /// A scale set in [`SUBNET`] whose model is like [`Self::vm`].
+    pub fn set(&self, mode: &str, capacity: u32) -> Value {
+        let vm = &self.vm()["properties"];
+        let mut os = vm["osProfile"].clone();
+        os.as_object_mut().unwrap().remove("computerName");
+        let nic = json!({ "name": "nic", "properties": self.nic()["properties"] });
+        let body = self.located(json!({
+            "orchestrationMode": mode, "singlePlacementGroup": false,
+            "virtualMachineProfile": {
+                "osProfile": with(os, "/computerNamePrefix", "pool"),
+                "storageProfile": { "imageReference": vm["storageProfile"]["imageReference"] },
+                "networkProfile": { "networkInterfaceConfigurations": [nic] },
+            },
+        }));
+        let sku = json!({ "name": "Standard_D2s_v3", "capacity": capacity });
+        let body = with(body, "/sku", sku);
+        if mode == "Uniform" {
+            return with(body, "/properties/overprovision", false);
+        }
+        with(
+            with(body, "/properties/platformFaultDomainCount", 1),
+            "/properties/virtualMachineProfile/networkProfile/networkApiVersion",
+            "2020-11-01",
+        )
     }
 
     pub fn extension(&self) -> Value {

@@ -5,12 +5,13 @@ use serde_json::{Value, json};
 use super::{PROVIDER, freeze, not_allowed, power, valid};
 use crate::arm::throttle;
 use crate::error::Result;
+use crate::id::Id;
 use crate::json::Json;
 use crate::kinds::{Kind, Pace, Paces, Write, is_plain_name};
 use crate::store::Record;
 use crate::world::World;
 
-const SHAPE: &str = "properties! {
+pub const SHAPE: &str = "properties! {
     provisioningState ro  instanceView ro
     publisher! str  type! str  typeHandlerVersion! str
     autoUpgradeMinorVersion bool = false  enableAutomaticUpgrade bool
@@ -48,6 +49,11 @@ pub static KIND: Kind = Kind {
     ..Kind::of(&PROVIDER, "Microsoft.Compute/virtualMachines/extensions")
 };
 
+/// The extensions of a VM or of a scale set's instance.
+pub fn of<'a>(world: &'a World, vm: &Id) -> impl Iterator<Item = &'a Record> + use<'a> {
+    world.store.below(&format!("{}/extensions", vm.key()))
+}
+
 fn check_running(vm: Option<&Record>) -> Result {
     match vm {
         Some(vm) if vm.state() == "Deleting" => Err(not_allowed("The VM is marked for deletion.")),
@@ -66,6 +72,27 @@ fn handler(extension: &Value) -> String {
     )
 }
 
+/// Checks an extension that is to run beside `others`.
+pub fn check<'a>(extension: &Value, mut others: impl Iterator<Item = &'a Value>) -> Result {
+    valid(
+        is_plain_name(extension.text("name"), 80),
+        "name",
+        "it must be up to 80 letters, digits and separators",
+    )?;
+    let version = extension
+        .text("properties.typeHandlerVersion")
+        .split_once('.');
+    let short = version
+        .is_some_and(|(major, minor)| major.parse::<u32>().is_ok() && minor.parse::<u32>().is_ok());
+    valid(
+        short,
+        "typeHandlerVersion",
+        "it must be a major and a minor version",
+    )?;
+    let unique = others.all(|other| !handler(other).eq_ignore_ascii_case(&handler(extension)));
+    valid(unique, "type", "the VM has an extension with this handler")
+}
+
 fn admit(world: &mut World, write: &mut Write) -> Result {
     let parent = write.id.parent();
     let vm = world.store.get(&parent);
@@ -80,30 +107,9 @@ fn admit(world: &mut World, write: &mut Write) -> Result {
             "Extension operations are disallowed on this VM.",
         ));
     }
-    valid(
-        is_plain_name(write.id.name(), 80),
-        "name",
-        "it must be up to 80 letters, digits and separators",
-    )?;
     freeze(write, &["properties.publisher", "properties.type"])?;
-    let version = write
-        .body
-        .text("properties.typeHandlerVersion")
-        .split_once('.');
-    let short = version
-        .is_some_and(|(major, minor)| major.parse::<u32>().is_ok() && minor.parse::<u32>().is_ok());
-    valid(
-        short,
-        "typeHandlerVersion",
-        "it must be a major and a minor version",
-    )?;
-    let mut others = world
-        .store
-        .below(parent.key())
-        .filter(|other| other.id != write.id);
-    let unique =
-        others.all(|other| !handler(&other.body).eq_ignore_ascii_case(&handler(&write.body)));
-    valid(unique, "type", "the VM has an extension with this handler")?;
+    let others = of(world, &parent).filter(|other| other.id != write.id);
+    check(&write.body, others.map(|other| &other.body))?;
     if write.body.unset("properties.protectedSettings").is_null() && write.old.is_none() {
         write.body.set_default("properties.settings", json!({}));
     }

@@ -5,6 +5,7 @@ pub mod disk;
 pub mod extension;
 mod os_profile;
 mod power;
+pub mod scale_set;
 pub mod skus;
 mod storage;
 pub mod vm;
@@ -57,12 +58,13 @@ fn contend(world: &mut World, running: &Operation) -> Result<Error> {
         .choice([Contention::Conflict, Contention::Supersede]))
     {
         Some(Contention::Supersede) => Ok(preempted()),
-        _ => Err(Error::new(
-            409,
-            "Conflict",
-            "The request conflicts with a concurrent request.",
-        )),
+        _ => Err(conflict()),
     }
+}
+
+fn conflict() -> Error {
+    let message = "The request conflicts with a concurrent request.";
+    Error::new(409, "Conflict", message)
 }
 
 pub fn preempted() -> Error {
@@ -82,8 +84,12 @@ fn valid(holds: bool, target: &str, complaint: &str) -> Result {
     if holds {
         return Ok(());
     }
+    Err(invalid(target, complaint))
+}
+
+fn invalid(target: &str, complaint: &str) -> Error {
     let message = format!("The value of parameter {target} is invalid: {complaint}.");
-    Err(Error::new(400, "InvalidParameter", message).target(target))
+    Error::new(400, "InvalidParameter", message).target(target)
 }
 
 fn change_not_allowed(path: &str) -> Error {

@@ -1,11 +1,12 @@
 //! Whether a VM runs: quota and capacity, the power actions, and the instance view.
 
+use http::Method;
 use serde_json::{Value, json};
 
-use super::vm::{KIND, SIZE};
+use super::vm::SIZE;
 use super::{extension, not_allowed, skus, storage};
 use crate::arm::operations::{self, Ending, Work};
-use crate::arm::{not_found, writing};
+use crate::arm::{self, not_found, writing};
 use crate::error::{Error, Result};
 use crate::id::Id;
 use crate::json::Json;
@@ -63,8 +64,8 @@ pub fn claim(record: &Record) -> Option<(String, u64)> {
     cores(&record.id, &record.body).filter(|_| holds_cores(&record.hidden))
 }
 
-/// Checks that the subscription may have this VM: its size in that place, and its cores.
-pub fn check_offer(world: &World, id: &Id, vm: &Value) -> Result {
+/// Checks that the subscription may have `count` such VMs: their size there, and their cores.
+pub fn check_offer(world: &World, id: &Id, vm: &Value, count: u64) -> Result {
     let (name, region) = (vm.text(SIZE), vm.text("location"));
     if !skus::size(name)
         .is_some_and(|size| size.is_available(region, vm.strings("zones").first().copied()))
@@ -76,16 +77,17 @@ pub fn check_offer(world: &World, id: &Id, vm: &Value) -> Result {
         true => (world.switches.spot_core_quota, "LowPriorityCores"),
         false => (world.switches.core_quota, "Total Regional Cores"),
     };
-    let (Some(limit), Some((pool, wanted))) = (quota, cores(id, vm)) else {
+    let (Some(limit), Some((pool, each))) = (quota, cores(id, vm)) else {
         return Ok(());
     };
+    let wanted = each * count;
     let own = world
         .store
         .get(id)
         .and_then(claim)
         .map_or(0, |(_, cores)| cores);
     let used = world.store.claimed(&pool).saturating_sub(own);
-    if used + wanted > limit {
+    if wanted > 0 && used + wanted > limit {
         return Err(not_allowed(format!(
             "Operation could not be completed as it results in exceeding approved {label} quota. \
              Location: {region}, Current Limit: {limit}, Current Usage: {used}, \
@@ -115,10 +117,29 @@ pub fn lack_of_capacity(world: &World, vm: &Value) -> Option<Error> {
     })
 }
 
+pub fn is_action(verb: &str) -> bool {
+    ACTIONS.iter().any(|(name, ..)| *name == verb)
+}
+
+/// Takes a spot VM's capacity back, as its eviction policy says.
+fn evict(world: &mut World, id: &Id) -> Result<Reply> {
+    let vm = &world.store.get(id).ok_or_else(|| not_found(id))?.body;
+    if !is_spot(vm) {
+        return Err(not_allowed("Only a spot VM can be evicted."));
+    }
+    if vm.text("properties.evictionPolicy") == "Delete" {
+        arm::delete(world, &Call::internal(Method::DELETE, id), id)?;
+    } else {
+        verb(world, &Call::internal(Method::POST, id), id, "deallocate").transpose()?;
+    }
+    Ok(Reply::empty(204))
+}
+
 pub fn verb(world: &mut World, call: &Call, id: &Id, verb: &str) -> Option<Result<Reply>> {
     let action = ACTIONS.iter().find(|(name, ..)| *name == verb);
     Some(match (call.method.as_str(), action) {
         ("POST", Some(&(name, during, _, pace))) => act(world, call, id, name, during, pace),
+        ("POST", None) if verb == "simulateeviction" => evict(world, id),
         ("GET", None) if verb == "instanceview" => {
             Ok(Reply::json(200, instance_view(world, world.store.get(id)?)))
         }
@@ -154,7 +175,7 @@ fn act(
     }
     let mut failure = None;
     if name == "start" && !allocated {
-        check_offer(world, id, &record.body)?;
+        check_offer(world, id, &record.body, 1)?;
         failure = lack_of_capacity(world, &record.body);
     }
     operations::supersede(world, superseded);
@@ -222,16 +243,15 @@ pub fn instance_view(world: &World, record: &Record) -> Value {
             { "code": format!("PowerState/{power}"), "level": "Info", "displayStatus": format!("VM {power}") },
         ],
     });
-    if power == "running" {
+    // What the guest last reported stays for as long as the VM has a host.
+    if matches!(power, "running" | "stopped") {
         view.set(
             "computerName",
             record.body.text("properties.osProfile.computerName"),
         );
         view.set("vmAgent.statuses", ready("Ready"));
     }
-    let extensions: Vec<Value> = world
-        .store
-        .below(record.id.key())
+    let extensions: Vec<Value> = extension::of(world, &record.id)
         .map(extension::instance_view)
         .collect();
     if !extensions.is_empty() {
@@ -244,7 +264,7 @@ pub fn guests(world: &World) -> Vec<Value> {
     let booted = world
         .store
         .below("")
-        .filter(|record| record.kind.is(&KIND) && record.hidden.flag("booted"));
+        .filter(|record| record.hidden.flag("booted"));
     let describe = |record: &Record| {
         json!({
             "id": record.id.as_str(),

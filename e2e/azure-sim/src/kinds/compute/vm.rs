@@ -3,8 +3,11 @@
 use http::Method;
 use serde_json::Value;
 
+use super::scale_set::{flexible, members};
 use super::skus::{self, Size};
-use super::{PROVIDER, freeze, not_allowed, os_profile, power, storage, valid, vm_shape};
+use super::{
+    PROVIDER, extension, freeze, invalid, not_allowed, os_profile, power, storage, valid, vm_shape,
+};
 use crate::arm::operations::{Ending, Work};
 use crate::arm::{self, reading, throttle};
 use crate::error::{Error, Result};
@@ -19,7 +22,7 @@ use crate::world::World;
 pub const SIZE: &str = "properties.hardwareProfile.vmSize";
 const STATE: &str = "properties.provisioningState";
 const USER_DATA: &str = "properties.userData";
-const INTERFACES: &str = "properties.networkProfile.networkInterfaces";
+pub const INTERFACES: &str = "properties.networkProfile.networkInterfaces";
 
 pub static KIND: Kind = Kind {
     shape: vm_shape::SHAPE,
@@ -39,11 +42,14 @@ pub static KIND: Kind = Kind {
             _ => &throttle::UPDATE_VM,
         })
     },
+    intercept: flexible::list_filtered,
     admit,
     stored: |world, id, old| {
         storage::create_disks(world, id);
         identity::register(world, id, old);
+        flexible::count_in(world, id);
     },
+    deleting: members::count_out,
     finished,
     present,
     removed,
@@ -52,7 +58,7 @@ pub static KIND: Kind = Kind {
     ..Kind::of(&PROVIDER, "Microsoft.Compute/virtualMachines")
 };
 
-fn admit(world: &mut World, write: &mut Write) -> Result {
+pub fn admit(world: &mut World, write: &mut Write) -> Result {
     valid(
         is_plain_name(write.id.name(), 64),
         "name",
@@ -82,22 +88,13 @@ fn admit(world: &mut World, write: &mut Write) -> Result {
             "properties.securityProfile.securityType",
         ],
     )?;
-    let size = skus::size(write.body.text(SIZE));
-    let Some(size) = size else {
-        return valid(
-            false,
-            "vmSize",
-            &format!("there is no size '{}'", write.body.text(SIZE)),
-        );
-    };
-    write.body.set(SIZE, size.name.as_str());
+    let size = size_of(&write.body)?;
     check_placement(world, write)?;
+    flexible::check_joining(world, write)?;
     check_security(&write.body, size)?;
     check_interfaces(world, write, size)?;
-    storage::admit(world, write, size)?;
-    os_profile::admit(write)?;
+    admit_profile(world, write, size)?;
     identity::admit(world, write)?;
-    admit_priority(&mut write.body)?;
     // A plain GET does not show user data, so only an empty one clears it.
     write.body.inherit(USER_DATA, write.before());
     if write.body.text(USER_DATA).is_empty() {
@@ -109,7 +106,7 @@ fn admit(world: &mut World, write: &mut Write) -> Result {
     let allocates =
         !write.hidden.flag("booted") || (write.changes(SIZE) && power::holds_cores(&write.hidden));
     if allocates {
-        let verdict = power::check_offer(world, &write.id, &write.body);
+        let verdict = power::check_offer(world, &write.id, &write.body, 1);
         if verdict.is_err() && write.old.is_none() {
             // Network has set the interfaces aside by the time that Compute says no.
             write
@@ -128,6 +125,25 @@ fn admit(world: &mut World, write: &mut Write) -> Result {
         write.haste = Haste::Unannounced;
     }
     Ok(())
+}
+
+pub fn size_of(vm: &Value) -> Result<&'static Size> {
+    let name = vm.text(SIZE);
+    skus::size(name).ok_or_else(|| invalid("vmSize", &format!("there is no size '{name}'")))
+}
+
+/// The rules that hold for a scale set's model too.
+pub fn admit_model(world: &mut World, write: &mut Write) -> Result {
+    let size = size_of(&write.body)?;
+    check_security(&write.body, size)?;
+    admit_profile(world, write, size)
+}
+
+fn admit_profile(world: &mut World, write: &mut Write, size: &Size) -> Result {
+    write.body.set(SIZE, size.name.as_str());
+    storage::admit(world, write, size)?;
+    os_profile::admit(write)?;
+    admit_priority(&mut write.body)
 }
 
 fn is_unchanged(write: &Write) -> bool {
@@ -238,8 +254,8 @@ fn check_security(body: &Value, size: &Size) -> Result {
     Ok(())
 }
 
-fn check_interfaces(world: &World, write: &Write, size: &Size) -> Result {
-    let listed = write.body.items(INTERFACES);
+/// Checks a VM's list of interfaces, or a model's of their configurations.
+pub fn check_interface_list(listed: &[Value], size: &Size) -> Result {
     valid(
         !listed.is_empty(),
         "networkProfile.networkInterfaces",
@@ -261,6 +277,27 @@ fn check_interfaces(world: &World, write: &Write, size: &Size) -> Result {
             "One interface must be the primary.",
         ));
     }
+    Ok(())
+}
+
+pub fn check_acceleration(nic: &Value, size: &Size) -> Result {
+    if nic.flag("properties.enableAcceleratedNetworking") && !size.has("fast") {
+        let message = format!(
+            "{} cannot have accelerated networking, as {} does.",
+            size.name,
+            nic.text("name")
+        );
+        return Err(network::refuse(
+            "VMSizeIsNotPermittedToEnableAcceleratedNetworking",
+            message,
+        ));
+    }
+    Ok(())
+}
+
+fn check_interfaces(world: &World, write: &Write, size: &Size) -> Result {
+    let listed = write.body.items(INTERFACES);
+    check_interface_list(listed, size)?;
     for entry in listed {
         let link = Link {
             from: write.id.clone(),
@@ -271,7 +308,7 @@ fn check_interfaces(world: &World, write: &Write, size: &Size) -> Result {
         let nic = world
             .store
             .get(id)
-            .filter(|nic| nic.kind.is(&interface::KIND));
+            .filter(|nic| nic.kind.collection() == interface::KIND.collection());
         let nic =
             nic.ok_or_else(|| Error::new(404, "NotFound", format!("Resource {id} not found.")))?;
         if nic.location() != write.location() {
@@ -285,16 +322,7 @@ fn check_interfaces(world: &World, write: &Write, size: &Size) -> Result {
         }
         interface::check_unreserved(world, nic, Some(&write.id))?;
         network::check_provisioned(&link, nic.state())?;
-        if nic.body.flag("properties.enableAcceleratedNetworking") && !size.has("fast") {
-            let message = format!(
-                "{} cannot have accelerated networking, as {id} does.",
-                size.name
-            );
-            return Err(network::refuse(
-                "VMSizeIsNotPermittedToEnableAcceleratedNetworking",
-                message,
-            ));
-        }
+        check_acceleration(&nic.body, size)?;
     }
     Ok(())
 }
@@ -330,6 +358,7 @@ fn admit_priority(body: &mut Value) -> Result {
 }
 
 fn finished(world: &mut World, record: &mut Record, work: Work, ending: &Ending) {
+    members::finished(world, record, work, ending);
     power::finished(record, work, ending);
     record
         .hidden
@@ -337,7 +366,7 @@ fn finished(world: &mut World, record: &mut Record, work: Work, ending: &Ending)
     record.hidden.set("changed", world.date(world.now));
 }
 
-fn present(world: &World, record: &Record, view: &View, body: &mut Value) {
+pub fn present(world: &World, record: &Record, view: &View, body: &mut Value) {
     if view.predates("2023-09-01") {
         body.unset("etag");
     }
@@ -356,13 +385,14 @@ fn present(world: &World, record: &Record, view: &View, body: &mut Value) {
         );
     }
     let show = |extension| reading::show(world, extension, &View::default());
-    let extensions: Vec<Value> = world.store.below(record.id.key()).map(show).collect();
+    let extensions: Vec<Value> = extension::of(world, &record.id).map(show).collect();
     if !extensions.is_empty() {
         body.set("resources", extensions);
     }
 }
 
 fn removed(world: &mut World, record: &Record) {
+    members::removed(world, record);
     world
         .directory
         .remove_object(record.body.text("identity.principalId"));

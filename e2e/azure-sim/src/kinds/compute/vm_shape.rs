@@ -1,34 +1,87 @@
-//! The members of a virtual machine's body.
+//! The members of the bodies of a virtual machine and of a scale set, which holds the model of one.
 
-const HEAD: &str = "
-resources ro  managedBy ro  zones [ str ]
+use super::extension;
+
+const ENVELOPE: &str = "
+zones [ str ]
 plan { name! str  publisher! str  product! str  promotionCode str }
 extendedLocation { name! str  type! EdgeZone }
-identity { type! str  userAssignedIdentities any  principalId ro  tenantId ro }
-properties! {
-    provisioningState ro  instanceView ro  vmId ro  timeCreated ro
+identity { type! str  userAssignedIdentities any  principalId ro  tenantId ro }";
+
+const PLACEMENT: &str = "
+    provisioningState ro  timeCreated ro  scheduledEventsPolicy any
+    additionalCapabilities { ultraSSDEnabled bool  hibernationEnabled bool }
+    proximityPlacementGroup @proximityPlacementGroups
+    hostGroup @hostGroups";
+
+const VM: &str = "
+    instanceView ro  vmId ro  extensionsTimeBudget str  platformFaultDomain int
     hardwareProfile! { vmSize! str  vmSizeProperties { vCPUsAvailable int  vCPUsPerCore int } }
     networkProfile! {
         networkInterfaces! [ { id! str  properties { primary bool  deleteOption Delete|Detach } } ]
     }
-    additionalCapabilities { ultraSSDEnabled bool  hibernationEnabled bool }
+    availabilitySet @availabilitySets
+    virtualMachineScaleSet @virtualMachineScaleSets
+    host @hostGroups/hosts";
+
+const SET: &str = "
+    uniqueId ro  orchestrationMode Uniform|Flexible
+    overprovision bool  doNotRunExtensionsOnOverprovisionedVMs bool  singlePlacementGroup bool
+    zoneBalance bool  platformFaultDomainCount int  constrainedMaximumCapacity bool
+    zonalPlatformFaultDomainAlignMode Aligned|Unaligned
+    upgradePolicy {
+        mode Automatic|Manual|Rolling = Manual  rollingUpgradePolicy any
+        automaticOSUpgradePolicy {
+            enableAutomaticOSUpgrade bool = false  useRollingUpgradePolicy bool = false
+            disableAutomaticRollback bool = false  osRollingUpgradeDeferral bool
+        }
+    }
+    scaleInPolicy { rules [ Default|OldestVM|NewestVM ]  forceDeletion bool }
+    spotRestorePolicy { enabled bool  restoreTimeout str }
+    priorityMixPolicy { baseRegularPriorityCount int  regularPriorityPercentageAboveBase int }
+    automaticRepairsPolicy any  resiliencyPolicy any  skuProfile any";
+
+const MODEL: &str = "
+    timeCreated ro  serviceArtifactReference any  securityPostureReference any
+    hardwareProfile { vmSizeProperties { vCPUsAvailable int  vCPUsPerCore int } }
+    networkProfile {
+        healthProbe @loadBalancers/probes  networkApiVersion str
+        networkInterfaceConfigurations! [ { name! str  properties! {
+            primary bool  enableAcceleratedNetworking bool  enableFpga bool
+            enableIPForwarding bool = false  disableTcpStateTracking bool = false
+            deleteOption Delete|Detach
+            auxiliaryMode None|AcceleratedConnections|Floating  auxiliarySku None|A1|A2|A4|A8
+            networkSecurityGroup @networkSecurityGroups
+            dnsSettings { dnsServers [ str ] = [] } = {}
+            ipConfigurations! [ { name! str  properties! {
+                subnet! @virtualNetworks/subnets  primary bool
+                privateIPAddressVersion IPv4|IPv6 = IPv4  publicIPAddressConfiguration any
+                loadBalancerBackendAddressPools [ @loadBalancers/backendAddressPools ]
+                loadBalancerInboundNatPools [ @loadBalancers/inboundNatPools ]
+                applicationSecurityGroups [ @applicationSecurityGroups ]
+                applicationGatewayBackendAddressPools [ @applicationGateways/backendAddressPools ]
+            } } ]
+        } } ]
+    }";
+
+/// What a VM's properties and a model have in common, apart from the OS and storage.
+const PROFILE: &str = "
     securityProfile {
         securityType TrustedLaunch|ConfidentialVM|Standard
         uefiSettings { secureBootEnabled bool  vTpmEnabled bool }
         encryptionAtHost bool  encryptionIdentity any  proxyAgentSettings any
     }
     diagnosticsProfile { bootDiagnostics { enabled bool  storageUri str } }
-    availabilitySet @availabilitySets
-    virtualMachineScaleSet @virtualMachineScaleSets
-    proximityPlacementGroup @proximityPlacementGroups
-    host @hostGroups/hosts
-    hostGroup @hostGroups
     capacityReservation { capacityReservationGroup @capacityReservationGroups }
     priority Regular|Low|Spot  evictionPolicy Deallocate|Delete  billingProfile { maxPrice num }
-    licenseType str  extensionsTimeBudget str  platformFaultDomain int  userData str
-    scheduledEventsProfile any  scheduledEventsPolicy any  applicationProfile any
-    osProfile {
-        computerName str  adminUsername str  adminPassword str  customData str
+    licenseType str  userData str  applicationProfile any
+    scheduledEventsProfile {
+        terminateNotificationProfile { enable bool  notBeforeTimeout str }
+        osImageNotificationProfile { enable bool  notBeforeTimeout str }
+    }";
+
+const OS: &str = "
+        adminUsername str  adminPassword str  customData str
         allowExtensionOperations bool  requireGuestProvisionSignal bool  secrets [ any ]
         linuxConfiguration {
             disablePasswordAuthentication bool  provisionVMAgent bool
@@ -39,8 +92,9 @@ properties! {
             provisionVMAgent bool  enableAutomaticUpdates bool  timeZone str  patchSettings any
             enableVMAgentPlatformUpdates ro  additionalUnattendContent [ any ]  winRM any
         }
-    }
-    storageProfile! {
+    }";
+
+const STORAGE: &str = "
         diskControllerType SCSI|NVMe
         imageReference {
             publisher str  offer str  sku str  version str  exactVersion ro
@@ -72,12 +126,24 @@ const DATA_DISKS: &str = "
 
 pub const DISK_SKUS: &str = "Standard_LRS|Premium_LRS|StandardSSD_LRS|UltraSSD_LRS|Premium_ZRS|StandardSSD_ZRS|PremiumV2_LRS";
 
+#[rustfmt::skip]
 pub const SHAPE: &[&str] = &[
-    HEAD,
-    DISK,
-    DISK_SKUS,
-    DATA_DISKS,
-    DISK,
-    DISK_SKUS,
-    "} } ] } }",
+    ENVELOPE, "resources ro  managedBy ro",
+    "properties! {", PLACEMENT, VM, PROFILE,
+        "osProfile { computerName str", OS,
+        "storageProfile! {", STORAGE, DISK, DISK_SKUS, DATA_DISKS, DISK, DISK_SKUS, "} } ] }",
+    "}",
+];
+
+#[rustfmt::skip]
+pub const SCALE_SET: &[&str] = &[
+    ENVELOPE, "sku { name! str  tier str = Standard  capacity int }",
+    "properties {", PLACEMENT, SET,
+        "virtualMachineProfile {", MODEL, PROFILE,
+            "extensionProfile { extensionsTimeBudget str",
+                "extensions [ { name! str  id ro  type ro", extension::SHAPE, "} ] }",
+            "osProfile { computerNamePrefix str", OS,
+            "storageProfile {", STORAGE, DISK, DISK_SKUS, DATA_DISKS, DISK, DISK_SKUS, "} } ] }",
+        "}",
+    "}",
 ];

@@ -279,7 +279,8 @@ fn present(world: &World, record: &Record, view: &View, body: &mut Value) {
             body.unset(path);
         }
     }
-    if let Some(vm) = users(world, &record.id, "virtualMachines").next() {
+    let mut holders = world.store.users(&record.id).map(|link| &link.from);
+    if let Some(vm) = holders.find(|from| from.collection() == "virtualMachines") {
         let [a, b, c, ..] = world.rank(record.id.key()).to_be_bytes();
         let listed = world
             .store

@@ -111,7 +111,9 @@ pub static KIND: Kind = Kind {
             .collection()
             .eq_ignore_ascii_case("backendAddressPools");
         Some(in_use(
-            if pool {
+            if link.from.is_under("virtualMachineScaleSets") {
+                "LoadBalancerInUseByVirtualMachineScaleSet"
+            } else if pool {
                 "LoadBalancerBackendAddressPoolInUse"
             } else {
                 "InboundNatRuleInUse"
@@ -345,7 +347,9 @@ fn present(world: &World, _: &Record, _: &View, body: &mut Value) {
     for path in [FRONTENDS, POOLS, "properties.probes", NAT_RULES] {
         for part in body.items_mut(path) {
             let id = Id::new(part.text("id"));
-            for user in world.store.users(&id).map(|link| &link.from) {
+            // A scale set's model holds on to a pool, but only its instances are in it.
+            let users = world.store.users(&id).map(|link| &link.from);
+            for user in users.filter(|user| !user.is_root()) {
                 let reference = json!({ "id": user.as_str() });
                 if user.is_under("loadBalancers") {
                     push(
