@@ -28,7 +28,7 @@ pub struct Simulator {
     requests: Arc<Mutex<Vec<Request>>>,
 }
 
-/// A VM that was created and still exists, with what ARM never gives back.
+/// A VM or scale-set instance that was created and still exists, with what ARM never gives back.
 #[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Vm {
@@ -118,9 +118,11 @@ impl Simulator {
         self.read("/_sim/guests").await
     }
 
-    /// The resources, and the children of private DNS zones, which ARM does not show inline.
+    /// The resources, and the children of scale sets and private DNS zones, which ARM does not
+    /// show inline.
     pub async fn inventory(&self) -> Result<Inventory> {
         let mut resources = self.resources().await?;
+        resources.extend(self.read::<Vec<Value>>("/_sim/instances").await?);
         let zones: Vec<String> = resources
             .iter()
             .filter(|resource| {

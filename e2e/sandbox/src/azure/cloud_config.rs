@@ -7,7 +7,8 @@ use super::{Inventory, Machine, Resource};
 use crate::json::text;
 use crate::simulator::TENANT;
 
-/// The Node's `spec.providerID`: the VM's id with its group, and only that, in lower case.
+/// The Node's `spec.providerID`: the VM's id with its group, and only that, in lower case. That
+/// of a Uniform set's instance lies below the set's, and a Flexible set's member is a VM like any.
 pub fn provider_id(vm: Resource<'_>) -> String {
     let segments: Vec<String> = (vm.id().split('/').enumerate())
         .map(|(place, segment)| {
@@ -39,9 +40,16 @@ pub fn check_cloud_config(inventory: &Inventory, machine: Machine<'_>, config: &
             field(name)
         );
     }
+    let scale_set = inventory.scale_set_of(machine.vm);
+    let uniform = scale_set.filter(|set| !set.has("orchestrationMode", "Flexible"));
+    let finding: &[&str] = match (uniform, scale_set) {
+        (Some(_), _) => &["vmss"],
+        (None, Some(_)) => &["vmss", "vmssflex"],
+        (None, None) => &["vmss", "vmssflex", "standard"],
+    };
     ensure!(
-        ["vmss", "vmssflex", "standard"].contains(&field("vmType")),
-        "vmType is {:?}",
+        finding.contains(&field("vmType")),
+        "vmType is {:?}, and only {finding:?} would find the VM",
         field("vmType")
     );
 
@@ -85,7 +93,8 @@ pub fn check_cloud_config(inventory: &Inventory, machine: Machine<'_>, config: &
             "loadBalancerName",
         )?;
     }
-    check_credentials(inventory, machine.vm, &config)
+    // An instance signs in as its set.
+    check_credentials(inventory, uniform.unwrap_or(machine.vm), &config)
 }
 
 fn check_credentials(inventory: &Inventory, vm: Resource<'_>, config: &Value) -> Result<()> {

@@ -61,6 +61,12 @@ impl Inventory {
             .filter(move |child| parent.is(child.parent_id()))
     }
 
+    /// The scale set that a VM is in: a Uniform one is its parent, and to a Flexible one it refers.
+    pub fn scale_set_of<'a>(&'a self, vm: Resource<'a>) -> Option<Resource<'a>> {
+        let parent = self.get(vm.parent_id());
+        parent.or_else(|| self.follow(vm.property("virtualMachineScaleSet")))
+    }
+
     pub fn machine(&self, id: &str) -> Result<Machine<'_>> {
         let vm = self
             .get(id)

@@ -14,7 +14,7 @@ const PRIVATE: &str = "apiserver.c.capz.io:6443";
 
 fn id(path: &str) -> String {
     let provider = match path.split('/').next() {
-        Some("virtualMachines") => "Compute",
+        Some("virtualMachines" | "virtualMachineScaleSets") => "Compute",
         Some("userAssignedIdentities") => "ManagedIdentity",
         _ => "Network",
     };
@@ -395,6 +395,19 @@ fn ways_out(
     }
 }
 
+fn config(changes: Value) -> String {
+    let mut config = json!({
+        "tenantId": TENANT, "subscriptionId": SUBSCRIPTION, "resourceGroup": "group", "location": "westeurope",
+        "vmType": "vmss", "vnetName": "vnet", "subnetName": "node", "securityGroupName": "node-nsg",
+        "routeTableName": "routes", "useManagedIdentityExtension": true, "userAssignedIdentityID": "client-of-cloud",
+    });
+    config
+        .as_object_mut()
+        .unwrap()
+        .extend(changes.as_object().unwrap().clone());
+    config.to_string()
+}
+
 #[rstest]
 #[case::sound(json!({}), None)]
 #[case::a_service_principal(json!({ "useManagedIdentityExtension": false, "aadClientId": "app" }), None)]
@@ -415,29 +428,51 @@ fn ways_out(
 #[case::another_identity(json!({ "userAssignedIdentityID": "other" }), Some("not an identity of the VM"))]
 #[case::no_system_identity(json!({ "userAssignedIdentityID": "" }), Some("system-assigned"))]
 fn cloud_configs(#[case] changes: Value, #[case] fault: Option<&str>) {
-    let mut config = json!({
-        "tenantId": TENANT, "subscriptionId": SUBSCRIPTION, "resourceGroup": "group", "location": "westeurope",
-        "vmType": "vmss", "vnetName": "vnet", "subnetName": "node", "securityGroupName": "node-nsg",
-        "routeTableName": "routes", "useManagedIdentityExtension": true, "userAssignedIdentityID": "client-of-cloud",
-    });
-    config
-        .as_object_mut()
-        .unwrap()
-        .extend(changes.as_object().unwrap().clone());
     let inventory = edited(&[]);
-    let verdict = check_cloud_config(&inventory, machine(&inventory, "cp"), &config.to_string());
+    let verdict = check_cloud_config(&inventory, machine(&inventory, "cp"), &config(changes));
     match fault {
         None => verdict.unwrap(),
         Some(reason) => assert_fails(verdict, reason),
     }
 }
 
-#[test]
-fn a_provider_id_has_only_its_group_in_lower_case() {
+#[rstest]
+#[case::uniform("Uniform", "vmss", None)]
+#[case::uniform_as_flexible("Uniform", "vmssflex", Some("vmType"))]
+#[case::flexible_as_standard("Flexible", "standard", Some("vmType"))]
+#[case::a_member_has_only_its_own_identity("Flexible", "vmss", Some("system-assigned"))]
+fn cloud_configs_in_scale_sets(
+    #[case] mode: &str,
+    #[case] vm_type: &str,
+    #[case] fault: Option<&str>,
+) {
+    let path = "virtualMachineScaleSets/pool";
+    let mut set = resource(path, json!({ "orchestrationMode": mode }));
+    set["identity"] = json!({ "type": "SystemAssigned" });
+    let [mut member, _] = vm_with_nic("node", "10.1.0.4", json!([]));
+    if mode == "Uniform" {
+        member["id"] = id(&format!("{path}/virtualMachines/0")).into();
+    } else {
+        member["properties"]["virtualMachineScaleSet"] = to(path);
+    }
+    let inventory: Inventory = sound().into_iter().chain([set, member.clone()]).collect();
+    let member = inventory.machine(Resource(&member).id()).unwrap();
+    let config = config(json!({ "vmType": vm_type, "userAssignedIdentityID": "" }));
+    let verdict = check_cloud_config(&inventory, member, &config);
+    match fault {
+        None => verdict.unwrap(),
+        Some(reason) => assert_fails(verdict, reason),
+    }
+}
+
+#[rstest]
+#[case::a_vm("virtualMachines/Big")]
+#[case::an_instance("virtualMachineScaleSets/Big/virtualMachines/10")]
+fn a_provider_id_has_only_its_group_in_lower_case(#[case] path: &str) {
     assert_eq!(
-        provider_id(Resource(&resource("virtualMachines/Big", json!({})))),
+        provider_id(Resource(&resource(path, json!({})))),
         format!(
-            "azure:///subscriptions/{SUBSCRIPTION}/resourceGroups/group/providers/Microsoft.Compute/virtualMachines/Big"
+            "azure:///subscriptions/{SUBSCRIPTION}/resourceGroups/group/providers/Microsoft.Compute/{path}"
         )
     );
 }
