@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use serde_json::Value;
 
 use super::{Claim, Ledger, Resource, locks::Tick, merge};
-use crate::arm::{Error, Id};
+use crate::arm::{Error, Id, kind};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Sight<'a> {
@@ -89,6 +89,28 @@ impl Observed {
     /// The fields of our last write to it, if that failed. A restart forgets them.
     pub fn failed_fields(&self, id: &Id) -> &[String] {
         self.failed_fields.get(id).map_or(&[], Vec::as_slice)
+    }
+
+    /// The readings of a top-level resource and of its children.
+    pub(super) fn readings_under(&self, root: &Id) -> impl Iterator<Item = &Reading> {
+        let related = self.readings.iter();
+        related
+            .filter(move |(id, _)| root.contains(id) && id.root() == *root)
+            .map(|(_, reading)| reading)
+    }
+
+    /// An extension as the reading of its VM shows it. Compute allows the two together only twelve
+    /// reads a minute. A list of VMs has only the extensions' ids.
+    pub(super) fn extension_in_vm(&self, id: &Id) -> Option<Reading> {
+        let vm = id.parent().filter(|_| id.is(&kind::EXTENSION))?;
+        let shown = self.body(&vm)?["resources"].as_array()?.iter();
+        let mut whole = shown.filter(|it| it["properties"]["provisioningState"].is_string());
+        let is_it = |text: &str| text.eq_ignore_ascii_case(id.as_str());
+        let body = whole.find(|it| it["id"].as_str().is_some_and(is_it))?;
+        Some(Reading {
+            tick: self.readings.get(&vm)?.tick,
+            result: Ok(Some(Arc::new(body.clone()))),
+        })
     }
 
     pub(super) fn failure(&self, id: &Id) -> Option<&Error> {

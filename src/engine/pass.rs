@@ -157,6 +157,9 @@ impl<'a> Pass<'a> {
         {
             return (id.clone(), listed);
         }
+        if let Some(shown) = self.seen.extension_in_vm(id) {
+            return (id.clone(), shown);
+        }
         let tick = locks.now();
         let body = match &resource.listing {
             None => self.client.get(id).await,
@@ -228,6 +231,13 @@ impl<'a> Pass<'a> {
             _ if activity.in_flight.contains_key(id) => None,
             Reason::WaitingForDependency | Reason::ClusterDeleting => None,
             reason if reason.stalls() => Some(STALL_POLL),
+            // Azure's wait buys one call, and the next pass repeats every read under this root.
+            // They share one bucket, so the last of them would be refused for ever.
+            Reason::Throttled => {
+                let root = id.root();
+                let others = self.seen.readings_under(&root).skip(1);
+                Some(others.fold(asked.unwrap_or(POLL), |wait, _| wait + POLL))
+            }
             _ => Some(asked.unwrap_or(POLL)),
         }
     }
@@ -255,13 +265,10 @@ impl<'a> Pass<'a> {
     fn acquire(&self, resource: &Resource, verb: Verb) -> Result<Guard, Refusal> {
         // The plan may rest on any reading under this root, such as the ports of sibling NAT rules.
         let root = resource.id.root();
-        let related = self
+        let read_at = self
             .seen
-            .readings
-            .iter()
-            .filter(|(id, _)| root.contains(id) && id.root() == root);
-        let read_at = related
-            .map(|(_, reading)| reading.tick)
+            .readings_under(&root)
+            .map(|reading| reading.tick)
             .min()
             .unwrap_or_default();
         let needs = resource

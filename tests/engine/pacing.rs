@@ -7,7 +7,7 @@ use capz::engine::Reason;
 use rstest::rstest;
 use serde_json::{Value, json};
 
-use crate::harness::{SYNC_PERIOD, World, fault, manifest};
+use crate::harness::{SYNC_PERIOD, World, compute, fault, manifest};
 
 const OTHER: &str = "44444444-4444-4444-4444-444444444444";
 const MINUTE: Duration = Duration::from_secs(60);
@@ -151,4 +151,48 @@ async fn only_a_rate_limit_holds_up_the_subscription(
     world.pass(Duration::from_secs(55)).await;
     assert_eq!(world.status("other").converged, others_go_on);
     world.converge().await;
+}
+
+fn with_extensions() -> Value {
+    let extension = |name| json!({ "name": name, "publisher": "Acme", "version": "1.0" });
+    let spec = json!({ "vmExtensions": (["a", "b", "c"].map(extension)) });
+    manifest::worker("demo", "demo-md", spec)
+}
+
+/// A VM and its extensions share one bucket, and Azure's `Retry-After` buys one read.
+#[tokio::test(start_paused = true)]
+async fn a_machine_whose_bucket_others_have_emptied_still_converges() {
+    let mut world = World::running().await;
+    let vm = compute("demo", "virtualMachines/demo-md");
+    let read = || {
+        let request = http::Request::get(format!("{vm}?api-version=2024-07-01")).header(
+            "authorization",
+            format!("Bearer {}", world.sim.admin_token()),
+        );
+        world.sim.handle(request.body(Default::default()).unwrap())
+    };
+    assert!((0..100).any(|_| read().status() == 429));
+    world.apply(&with_extensions());
+    world.reported("demo-md", Reason::Throttled).await;
+    world.converge().await;
+    assert!(world.get(&format!("{vm}/extensions/c")).is_some());
+}
+
+#[tokio::test(start_paused = true)]
+async fn extensions_are_read_with_their_vm() {
+    let mut world = World::running().await;
+    world.apply(&with_extensions());
+    world.converge().await;
+    let since = world.sim.request_count();
+    world.restart();
+    world.converge().await;
+    let paths: Vec<_> = world
+        .requests_since(since)
+        .into_iter()
+        .map(|it| it.path)
+        .collect();
+    let reads = paths
+        .iter()
+        .filter(|path| path.contains("/virtualMachines/demo-md"));
+    assert_eq!(reads.count(), 1, "{paths:#?}");
 }
