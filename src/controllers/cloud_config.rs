@@ -44,19 +44,17 @@ pub async fn ensure<K: Managed>(
         return Ok(());
     }
 
-    let client_id;
-    let sign_in = match spec.identity {
-        VmIdentity::SystemAssigned => SignIn::SystemAssigned,
-        VmIdentity::UserAssigned => {
-            client_id = user_assigned_client_id(spec, access).await?;
-            SignIn::UserAssigned {
-                client_id: &client_id,
-            }
-        }
-        VmIdentity::None => SignIn::cluster(&access.credential),
+    let user_assigned = match spec.identity {
+        VmIdentity::UserAssigned => user_assigned_client_id(spec, access).await?,
+        VmIdentity::SystemAssigned | VmIdentity::None => String::new(),
     };
-    let config =
-        azure_json(infra, &access.credential.tenant, &sign_in).map_err(kube::Error::SerdeError)?;
+    let sign_in = SignIn {
+        machine: spec.identity,
+        user_assigned: &user_assigned,
+        cluster: &access.identity.spec,
+        proof: &access.credential.proof,
+    };
+    let config = azure_json(infra, &sign_in).map_err(kube::Error::SerdeError)?;
 
     let mut wanted = stored.clone().unwrap_or_else(|| Secret {
         metadata: ObjectMeta {

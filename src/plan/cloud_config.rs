@@ -9,8 +9,11 @@ use serde_json::{Number, ser::PrettyFormatter};
 
 use super::Infra;
 use crate::{
-    api::{BackOffConfig, Quantity, RateLimitConfig, RateLimitName},
-    arm::{Credential, Proof, Secret},
+    api::{
+        AzureClusterIdentitySpec, BackOffConfig, Quantity, RateLimitConfig, RateLimitName,
+        VmIdentity,
+    },
+    arm::{Proof, Secret},
 };
 
 pub const KEYS: [&str; 3] = [
@@ -19,31 +22,14 @@ pub const KEYS: [&str; 3] = [
     "azure.json",
 ];
 
-/// How the cloud provider signs in.
-pub enum SignIn<'a> {
-    /// As the cluster's identity, with its secret if it has one.
-    Cluster {
-        client_id: &'a str,
-        secret: Option<&'a Secret>,
-    },
-    SystemAssigned,
-    UserAssigned {
-        client_id: &'a str,
-    },
-}
-
-impl<'a> SignIn<'a> {
-    /// Only a password is passed on: a node has neither the manager's files nor its token.
-    pub fn cluster(credential: &'a Credential) -> Self {
-        let secret = match &credential.proof {
-            Proof::ClientSecret(secret) => Some(secret),
-            _ => None,
-        };
-        Self::Cluster {
-            client_id: &credential.client_id,
-            secret,
-        }
-    }
+/// What the cloud provider can sign in with.
+pub struct SignIn<'a> {
+    /// The machine's kind of identity. With none, the cloud provider uses the cluster's.
+    pub machine: VmIdentity,
+    /// The client id of the machine's first user-assigned identity, if it has any.
+    pub user_assigned: &'a str,
+    pub cluster: &'a AzureClusterIdentitySpec,
+    pub proof: &'a Proof,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -179,7 +165,7 @@ impl From<&BackOffConfig> for BackOff {
     }
 }
 
-pub fn azure_json(infra: &Infra, tenant: &str, sign_in: &SignIn) -> serde_json::Result<Secret> {
+pub fn azure_json(infra: &Infra, sign_in: &SignIn) -> serde_json::Result<Secret> {
     let (spec, network) = (&infra.spec, infra.network());
     let (workers, vnet_group) = (network.worker_subnets().next(), infra.vnet_group());
     let overrides = spec.cloud_provider_config_overrides.as_ref();
@@ -189,17 +175,23 @@ pub fn azure_json(infra: &Infra, tenant: &str, sign_in: &SignIn) -> serde_json::
     let mut limits: BTreeMap<_, _> = limits
         .map(|limit| (limit.name, RateLimit::from(&limit.config)))
         .collect();
-    let (aad_client_id, secret, user_assigned_identity_id) = match *sign_in {
-        SignIn::Cluster { client_id, secret } => (client_id, secret, ""),
-        SignIn::SystemAssigned => ("", None, ""),
-        SignIn::UserAssigned { client_id } => ("", None, client_id),
+    let as_cluster = sign_in.machine == VmIdentity::None;
+    let aad_client_id = if as_cluster {
+        sign_in.cluster.client_id.trim()
+    } else {
+        ""
+    };
+    // Only a password is passed on: a node has neither the manager's files nor its token.
+    let aad_client_secret = match sign_in.proof {
+        Proof::ClientSecret(secret) if as_cluster => secret.expose_text(),
+        _ => String::new(),
     };
     let config = Config {
         cloud: infra.cloud.name(),
-        tenant_id: tenant,
+        tenant_id: sign_in.cluster.tenant_id.trim(),
         subscription_id: &infra.subscription,
         aad_client_id,
-        aad_client_secret: secret.map(Secret::expose_text).unwrap_or_default(),
+        aad_client_secret,
         resource_group: &spec.resource_group,
         security_group_name: workers.map_or("", |subnet| &subnet.security_group.name),
         security_group_resource_group: vnet_group.name(),
@@ -221,10 +213,10 @@ pub fn azure_json(infra: &Infra, tenant: &str, sign_in: &SignIn) -> serde_json::
         load_balancer_sku: "Standard",
         load_balancer_name: network.node_outbound_lb.as_ref().map_or("", |lb| &lb.name),
         maximum_load_balancer_rule_count: 250,
-        use_managed_identity_extension: !matches!(sign_in, SignIn::Cluster { .. }),
+        use_managed_identity_extension: !as_cluster,
         use_instance_metadata: true,
         enable_vmss_flex_nodes: infra.gates.machine_pool,
-        user_assigned_identity_id,
+        user_assigned_identity_id: sign_in.user_assigned,
         default_limit: limits.remove(&RateLimitName::Default),
         limits,
         back_off: overrides.map(|overrides| BackOff::from(&overrides.back_offs)),
