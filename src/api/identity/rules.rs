@@ -12,6 +12,10 @@ impl Rules for AzureClusterIdentitySpec {
             at.field("type")
                 .frozen(&old.type_, &self.type_, "cannot be changed");
         }
+        if self.type_ == IdentityType::ManualServicePrincipal {
+            at.field("type")
+                .warn("has no effect of its own: it is an old name for ServicePrincipal");
+        }
         at.field("clientID")
             .lenient()
             .must_be(&self.client_id, &formats::UUID);

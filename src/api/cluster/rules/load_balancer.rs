@@ -136,6 +136,10 @@ fn check_api_frontends(lb: &LoadBalancer, gates: &FeatureGates, at: &Field) {
             at.field("privateIP")
                 .forbid("needs type Internal, or the APIServerILB feature gate");
         }
+        for (at, _) in private().skip(1).filter(|_| gates.api_server_ilb) {
+            at.field("privateIP")
+                .warn("has no effect: only the first private address is used");
+        }
     } else if lb.is_internal() {
         for (at, _) in public() {
             at.field("publicIP").forbid("needs type Public");
@@ -150,8 +154,10 @@ fn check_api_frontends(lb: &LoadBalancer, gates: &FeatureGates, at: &Field) {
                 "must have a privateIP on its first entry, and on no other",
             );
         }
+    }
+    if !lb.is_public() || count.is_none() {
         at.field("frontendIPsCount")
-            .no_effect(&count, "an API server has one frontend");
+            .no_effect(&lb.frontend_ips_count, "an API server has one frontend");
     }
 }
 

@@ -14,7 +14,7 @@ use super::{
 use super::{Subnet, SubnetRole};
 use crate::api::admission::formats::{self, check_tags};
 use crate::api::admission::{Field, Request, Rules};
-use crate::api::{FeatureGates, GROUP, Quantity};
+use crate::api::{FeatureGates, GROUP, Quantity, VERSION};
 
 impl Rules for AzureClusterSpec {
     fn set_defaults(&mut self, request: &Request) {
@@ -118,7 +118,7 @@ fn check_identity_ref(identity: &IdentityRef, at: &Field) {
     at.field("namespace")
         .should_be(&identity.namespace, &formats::NAMESPACE);
     let why = "the identity is found by its name and namespace";
-    if identity.api_version.split('/').next() != Some(GROUP) {
+    if identity.api_version != format!("{GROUP}/{VERSION}") {
         at.field("apiVersion").no_effect(&identity.api_version, why);
     }
     at.field("fieldPath").no_effect(&identity.field_path, why);

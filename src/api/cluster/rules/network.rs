@@ -12,7 +12,8 @@ use super::{load_balancer, security};
 use crate::api::admission::Field;
 use crate::api::admission::formats::{self, Format};
 use crate::api::{
-    AzureClusterSpec, LoadBalancer, PrivateEndpoint, Subnet, SubnetRole, Vnet, parse_cidr,
+    AzureClusterSpec, LoadBalancer, PrivateDnsZoneMode, PrivateEndpoint, Subnet, SubnetRole, Vnet,
+    parse_cidr,
 };
 
 pub(super) fn check(spec: &AzureClusterSpec, observed: bool, at: &Field) {
@@ -238,6 +239,8 @@ pub(super) fn check_private_dns(spec: &AzureClusterSpec, at: &Field) {
         at.must_be(group, &formats::GROUP_NAME);
         if name.is_empty() {
             at.forbid("needs privateDNSZoneName");
+        } else if network.private_dns_zone == Some(PrivateDnsZoneMode::None) {
+            at.warn("has no effect: privateDNSZone is None");
         }
     }
 }
