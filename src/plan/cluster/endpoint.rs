@@ -25,11 +25,21 @@ pub(super) fn dns_name(infra: &Infra, ip: &PublicIp) -> String {
     ));
     format!(
         "{}-{hash:x}.{}.{}",
-        infra.site.cluster,
+        label_stem(&infra.site.cluster),
         infra.site.location,
         infra.cloud.dns_suffix()
     )
     .to_lowercase()
+}
+
+/// A Cluster's name as the start of a DNS label, which Azure wants to begin with a letter and to
+/// have 63 characters at most. The hash takes nine.
+fn label_stem(cluster: &str) -> String {
+    let lead = cluster
+        .starts_with(|c: char| c.is_ascii_digit())
+        .then_some('c');
+    let rest = cluster.chars().map(|c| if c == '.' { '-' } else { c });
+    lead.into_iter().chain(rest).take(54).collect()
 }
 
 fn fnv1a(text: &str) -> u32 {
