@@ -1,5 +1,7 @@
 //! NAT gateways.
 
+use serde_json::Value;
+
 use super::{
     Site,
     model::{body, link, network, properties},
@@ -20,8 +22,17 @@ pub fn nat_gateway(site: &Site, id: Id, address: &Id, zones: &[String]) -> Resou
             ..Default::default()
         }))
         .watch(body(network::NatGateway {
-            sku,
             zones: zones.to_vec(),
             ..Default::default()
         }))
+        .at_creation(body(network::NatGateway {
+            sku,
+            ..Default::default()
+        }))
+}
+
+pub fn uses(live: &Value, address: &Id) -> bool {
+    let addresses = live["properties"]["publicIpAddresses"].as_array();
+    let mut ids = addresses.into_iter().flatten().filter_map(super::id_at);
+    ids.any(|id| id == *address)
 }

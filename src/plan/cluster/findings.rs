@@ -125,7 +125,8 @@ fn dns_name(input: &Input, host: &str) -> Option<Fill> {
 /// Whether these ranges could be what admission gives a network or subnet that has none.
 pub(super) fn are_defaults(ranges: &[String]) -> bool {
     match ranges {
-        [one] => one == "10.0.0.0/8" || (one.starts_with("10.") && one.ends_with(".0.0/16")),
+        [one] if ["10.0.0.0/8", "10.255.255.224/27"].contains(&one.as_str()) => true,
+        [one] => one.starts_with("10.") && one.ends_with(".0.0/16"),
         other => other.is_empty(),
     }
 }

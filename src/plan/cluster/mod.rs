@@ -6,6 +6,7 @@ mod findings;
 mod guards;
 mod load_balancers;
 mod network;
+mod notes;
 mod rules;
 
 use std::collections::BTreeSet;
@@ -54,7 +55,9 @@ pub fn plan(input: &Input, seen: &Observed) -> Plan {
     }
     let mut plan = resources(input, seen);
     guards::keep_load_balancers_in_use(&mut plan, seen);
-    plan.notes.extend(unknown_zones(input));
+    let supplied = notes::supplied(&plan, seen);
+    plan.notes.extend(supplied);
+    plan.notes.extend(notes::unknown_zones(input));
     if input.cluster_deleting {
         plan.without_creation(cluster_deleting())
     } else {
@@ -81,13 +84,4 @@ fn resources(input: &Input, seen: &Observed) -> Plan {
     load_balancers::plan(&mut plan, input, seen);
     endpoint::private_dns(&mut plan, input, seen);
     complete_if_sound(plan)
-}
-
-fn unknown_zones<'a>(input: &'a Input) -> impl Iterator<Item = String> + 'a {
-    let listed = input.infra.spec.failure_domains.keys();
-    listed
-        .filter(|zone| !input.zones.contains(*zone))
-        .map(|zone| {
-            format!("spec.failureDomains names zone {zone}, which the cluster does not have.")
-        })
 }

@@ -4,9 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
-
-use super::{Input, findings::are_defaults, rules};
+use super::{Input, notes, rules};
 use crate::{
     api::{NatGateway, PeeringProperties, PublicIp, SecurityRule, Subnet},
     arm::{Id, kind},
@@ -72,7 +70,7 @@ pub(super) fn plan(plan: &mut Plan, input: &Input, seen: &Observed) -> bool {
         let attached = if supplied {
             Attachments::default()
         } else {
-            attachments(plan, input, spec)
+            attachments(plan, input, seen, spec)
         };
         if let Some(group) = &attached.security_group {
             add_rules(
@@ -83,7 +81,7 @@ pub(super) fn plan(plan: &mut Plan, input: &Input, seen: &Observed) -> bool {
             );
         }
         match live.filter(|_| supplied) {
-            Some(live) => plan.notes.extend(unapplied(spec, live)),
+            Some(live) => plan.notes.extend(notes::supplied_subnet(input, spec, live)),
             None if attached.security_group.is_none()
                 && !spec.security_group.security_rules.is_empty() =>
             {
@@ -102,7 +100,7 @@ pub(super) fn plan(plan: &mut Plan, input: &Input, seen: &Observed) -> bool {
             add_distinct(plan, wanted, "spec.networkSpec.subnets[].privateEndpoints");
         }
     }
-    plan.notes.extend(vnet_notes(input, seen));
+    plan.notes.extend(notes::network(input, seen));
     security_groups(plan, input, seen, groups);
     peerings(plan, input, seen);
     if let Some(spec) = &infra.spec.bastion_spec.azure_bastion {
@@ -119,7 +117,7 @@ pub(super) fn plan(plan: &mut Plan, input: &Input, seen: &Observed) -> bool {
     true
 }
 
-fn attachments(plan: &mut Plan, input: &Input, spec: &Subnet) -> Attachments {
+fn attachments(plan: &mut Plan, input: &Input, seen: &Observed, spec: &Subnet) -> Attachments {
     let infra = input.infra;
     let named =
         |group: Id, kind, name: &String| (!name.is_empty()).then(|| group.child(kind, name));
@@ -136,27 +134,37 @@ fn attachments(plan: &mut Plan, input: &Input, spec: &Subnet) -> Attachments {
         )
         .map(|id| plan.add(route_table::route_table(&infra.site, id))),
         nat_gateway: named(infra.group(), &kind::NAT_GATEWAY, &spec.nat_gateway.name)
-            .inspect(|id| gateway(plan, input, id, spec)),
+            .inspect(|id| gateway(plan, input, seen, id, spec)),
     }
 }
 
 /// Only a subnet of workers gets a gateway made. Another subnet can share it, or name one that exists.
-fn gateway(plan: &mut Plan, input: &Input, id: &Id, subnet: &Subnet) {
-    let spec = &subnet.nat_gateway;
+fn gateway(plan: &mut Plan, input: &Input, seen: &Observed, id: &Id, subnet: &Subnet) {
+    let (infra, spec) = (input.infra, &subnet.nat_gateway);
     if plan.resources.contains_key(id) {
+        return plan.notes.extend(notes::shared_gateway(input, id, subnet));
+    }
+    if !subnet.role.holds_workers() {
+        plan.add(Resource::new(id.clone(), Intent::Borrowed));
         return;
     }
-    let wanted = if subnet.role.holds_workers() {
-        let address = regional_ip(plan, input, &gateway_ip(spec), &spec.zones);
-        nat_gateway::nat_gateway(&input.infra.site, id.clone(), &address, &spec.zones)
-    } else {
-        Resource::new(id.clone(), Intent::Borrowed)
-    };
-    plan.add(wanted);
+    let ip = gateway_ip(spec);
+    let address = infra.public_ip(&ip.name);
+    // Someone else's gateway has its own address, unless it once was ours.
+    let supplied = seen.body(id).is_some() && !seen.owns(id);
+    if !supplied || seen.claims().contains_key(&address) {
+        regional_ip(plan, input, &ip, &spec.zones);
+    }
+    plan.add(nat_gateway::nat_gateway(
+        &infra.site,
+        id.clone(),
+        &address,
+        &spec.zones,
+    ));
 }
 
 /// Admission leaves the name empty for some subnets.
-fn gateway_ip(spec: &NatGateway) -> PublicIp {
+pub(super) fn gateway_ip(spec: &NatGateway) -> PublicIp {
     let mut ip = spec.ip.clone();
     if ip.name.is_empty() {
         ip.name = format!("pip-{}", spec.name);
@@ -164,7 +172,8 @@ fn gateway_ip(spec: &NatGateway) -> PublicIp {
     ip
 }
 
-/// CAPZ makes a gateway for a supplied subnet too, and never attaches it. Its tags tell.
+/// CAPZ makes a gateway for a supplied subnet too, and an address for a supplied gateway, and never
+/// attaches them. Their tags tell.
 pub(super) fn unattached_gateways(plan: &mut Plan, input: &Input, seen: &Observed) {
     let infra = input.infra;
     for spec in infra
@@ -176,11 +185,19 @@ pub(super) fn unattached_gateways(plan: &mut Plan, input: &Input, seen: &Observe
             .group()
             .child(&kind::NAT_GATEWAY, &spec.nat_gateway.name);
         let live = seen.body(&infra.subnet(&spec.name));
+        let address = infra.public_ip(&gateway_ip(&spec.nat_gateway).name);
         if live.is_some_and(|live| subnet::attachments(live).nat_gateway.as_ref() != Some(&id)) {
-            let address = infra.public_ip(&gateway_ip(&spec.nat_gateway).name);
             plan.add(Resource::new(id, Intent::Absent));
-            plan.add(Resource::new(address, Intent::Absent));
+        } else if !seen.claims().contains_key(&id) {
+            plan.consult(&id);
+            if seen
+                .body(&id)
+                .is_none_or(|live| nat_gateway::uses(live, &address))
+            {
+                continue;
+            }
         }
+        plan.add(Resource::new(address, Intent::Absent));
     }
 }
 
@@ -236,71 +253,6 @@ fn security_groups(
                 .inherit("securityRules", inherited),
         );
     }
-}
-
-/// What the spec says of a supplied subnet and is not so.
-fn unapplied(spec: &Subnet, live: &Value) -> Option<String> {
-    let (group, attached) = (&spec.security_group, subnet::attachments(live));
-    // These two names go into `azure.json`, where a wrong one breaks Services and routes.
-    let misnamed = |id: Option<Id>, name: &str| {
-        spec.role.holds_workers() && id.is_some_and(|id| !id.name().eq_ignore_ascii_case(name))
-    };
-    let fields = [
-        (
-            differ(&spec.cidr_blocks, &subnet::ranges(live)),
-            "cidrBlocks",
-        ),
-        (
-            misnamed(attached.route_table, &spec.route_table.name),
-            "routeTable.name",
-        ),
-        (
-            misnamed(attached.security_group, &group.name),
-            "securityGroup.name",
-        ),
-        (
-            !group.security_rules.iter().all(rules::is_default),
-            "securityGroup.securityRules",
-        ),
-        (!spec.service_endpoints.is_empty(), "serviceEndpoints"),
-    ];
-    let fields: Vec<_> = fields
-        .into_iter()
-        .filter_map(|(is_set, field)| is_set.then_some(field))
-        .collect();
-    (!fields.is_empty()).then(|| {
-        format!(
-            "The subnet {} is someone else's, so these are not applied: {}.",
-            spec.name,
-            fields.join(", ")
-        )
-    })
-}
-
-fn differ(written: &[String], live: &[String]) -> bool {
-    !are_defaults(written) && !subnet::same_ranges(written, live)
-}
-
-fn vnet_notes(input: &Input, seen: &Observed) -> impl Iterator<Item = String> {
-    let (spec, id) = (&input.infra.network().vnet, input.infra.vnet());
-    let misled = !spec.id.is_empty() && spec.id.parse::<Id>().ok().as_ref() != Some(&id);
-    let supplied = seen.body(&id).filter(|_| !seen.owns(&id));
-    let notes = [
-        misled.then(|| {
-            format!(
-                "The network is {id}, as vnet.name and vnet.resourceGroup say, and not vnet.id."
-            )
-        }),
-        supplied
-            .filter(|live| differ(&spec.cidr_blocks, &vnet::ranges(live)))
-            .map(|_| {
-                format!(
-                    "The {} is someone else's, so its cidrBlocks are not applied.",
-                    id.label()
-                )
-            }),
-    ];
-    notes.into_iter().flatten()
 }
 
 fn peerings(plan: &mut Plan, input: &Input, seen: &Observed) {

@@ -1,0 +1,153 @@
+//! What a spec asks for and does not get, because it is someone else's or another field decides.
+
+use kube::ResourceExt;
+use serde_json::Value;
+
+use super::{Input, findings::are_defaults, network::gateway_ip, rules};
+use crate::{
+    api::{NatGateway, Subnet},
+    arm::{Id, kind},
+    engine::{Intent, Observed, Plan, differences},
+    services::{subnet, vnet},
+};
+
+/// What the spec says of a supplied subnet and is not so.
+pub(super) fn supplied_subnet(input: &Input, spec: &Subnet, live: &Value) -> Option<String> {
+    let (group, attached) = (&spec.security_group, subnet::attachments(live));
+    let is_called = |id: &Id, name: &str| id.name().eq_ignore_ascii_case(name);
+    // These two names go into `azure.json`, where a wrong one breaks Services and routes.
+    let misnamed = |id: Option<Id>, name: &str| {
+        spec.role.holds_workers() && id.is_some_and(|id| !is_called(&id, name))
+    };
+    // Admission names a gateway for every subnet of workers, which is nobody's wish.
+    let gateway = &spec.nat_gateway.name;
+    let stem = gateway.strip_prefix(&input.object.name_any());
+    let is_default = stem.is_some_and(|rest| rest == "-natgw" || rest.starts_with("-node-natgw"));
+    let is_attached = attached
+        .nat_gateway
+        .is_some_and(|id| is_called(&id, gateway));
+    let fields = [
+        (
+            differ(&spec.cidr_blocks, &subnet::ranges(live)),
+            "cidrBlocks",
+        ),
+        (
+            misnamed(attached.route_table, &spec.route_table.name),
+            "routeTable.name",
+        ),
+        (
+            misnamed(attached.security_group, &group.name),
+            "securityGroup.name",
+        ),
+        (
+            !group.security_rules.iter().all(rules::is_default),
+            "securityGroup.securityRules",
+        ),
+        (
+            !gateway.is_empty() && !is_default && !is_attached,
+            "natGateway",
+        ),
+        (!spec.service_endpoints.is_empty(), "serviceEndpoints"),
+    ];
+    let fields: Vec<_> = fields
+        .into_iter()
+        .filter_map(|(is_set, field)| is_set.then_some(field))
+        .collect();
+    (!fields.is_empty()).then(|| {
+        format!(
+            "The subnet {} is someone else's, so these are not applied: {}.",
+            spec.name,
+            fields.join(", ")
+        )
+    })
+}
+
+fn differ(written: &[String], live: &[String]) -> bool {
+    !are_defaults(written) && !subnet::same_ranges(written, live)
+}
+
+/// Settings of a later subnet for a gateway that an earlier one has described.
+pub(super) fn shared_gateway(input: &Input, id: &Id, subnet: &Subnet) -> Option<String> {
+    let own = &subnet.nat_gateway;
+    let mut workers = input.infra.network().worker_subnets();
+    let first = workers.find(|it| it.nat_gateway.name.eq_ignore_ascii_case(&own.name))?;
+    let bare = NatGateway {
+        name: own.name.clone(),
+        ..NatGateway::default()
+    };
+    let other_zones = !own.zones.is_empty() && own.zones != first.nat_gateway.zones;
+    let other_ip = ![&bare, &first.nat_gateway]
+        .map(gateway_ip)
+        .contains(&gateway_ip(own));
+    (other_zones || other_ip).then(|| {
+        format!(
+            "The subnet {} shares the {} with {}, whose natGateway.ip and natGateway.zones count.",
+            subnet.name,
+            id.label(),
+            first.name
+        )
+    })
+}
+
+/// Ids in the spec that lead elsewhere, and the ranges of a supplied network.
+pub(super) fn network(input: &Input, seen: &Observed) -> Vec<String> {
+    let (infra, spec) = (input.infra, &input.infra.network().vnet);
+    let (id, mut notes) = (infra.vnet(), Vec::new());
+    if !spec.id.is_empty() && spec.id.parse::<Id>().ok().as_ref() != Some(&id) {
+        notes.push(format!(
+            "The network is {id}, as vnet.name and vnet.resourceGroup say, and not vnet.id."
+        ));
+    }
+    for subnet in &infra.network().subnets {
+        let gateway = &subnet.nat_gateway;
+        let named = infra.group().child(&kind::NAT_GATEWAY, &gateway.name);
+        // Any text will do to keep the default gateway off, so only a real id can mislead.
+        let leads_elsewhere = |given: &str, id: &Id| given.parse().is_ok_and(|it: Id| it != *id);
+        if leads_elsewhere(&subnet.id, &infra.subnet(&subnet.name)) {
+            notes.push(format!(
+                "The subnet is {}, as its name says, and not subnets[].id.",
+                infra.subnet(&subnet.name)
+            ));
+        }
+        if leads_elsewhere(&gateway.id, &named) {
+            notes.push(format!(
+                "The subnet {} gets the gateway that natGateway.name names in the cluster's group, and not natGateway.id.",
+                subnet.name
+            ));
+        }
+    }
+    let supplied = seen.body(&id).filter(|_| !seen.owns(&id));
+    if supplied.is_some_and(|live| differ(&spec.cidr_blocks, &vnet::ranges(live))) {
+        notes.push(format!(
+            "The {} is someone else's, so its cidrBlocks are not applied.",
+            id.label()
+        ));
+    }
+    notes
+}
+
+/// Supplied resources that lack what could only have been given them at creation.
+pub(super) fn supplied(plan: &Plan, seen: &Observed) -> Vec<String> {
+    let resources = plan.resources.values();
+    resources
+        .filter(|it| it.intent == Intent::OwnedOrBorrowed && !seen.owns(&it.id))
+        .filter_map(|it| {
+            let fields = differences(&it.watched, seen.body(&it.id)?).join(", ");
+            (!fields.is_empty()).then(|| {
+                format!(
+                    "The {} is someone else's, and differs from the spec in {fields}.",
+                    it.id.label()
+                )
+            })
+        })
+        .collect()
+}
+
+pub(super) fn unknown_zones<'a>(input: &'a Input) -> impl Iterator<Item = String> + 'a {
+    let listed = input.infra.spec.failure_domains.keys();
+    listed
+        .filter(|zone| !input.zones.contains(*zone))
+        .map(|zone| {
+            format!("spec.failureDomains names zone {zone}, which the cluster does not have.")
+        })
+}
