@@ -60,7 +60,27 @@ pub(super) fn check(
         .network_interfaces
         .iter()
         .any(|nic| nic.accelerated_networking == Some(true));
+    let (disks, interfaces) = (spec.data_disks.len(), spec.network_interfaces.len());
+    let holds = |count: usize, most| size.number(most).is_none_or(|most| count as f64 <= most);
+    let managed = spec.data_disks.iter().map(|disk| &disk.managed_disk);
+    let mut managed = managed.chain([&spec.os_disk.managed_disk]).flatten();
+    let premium = managed.any(|disk| disk.storage_account_type.starts_with("Premium"));
     let needs = [
+        (
+            true,
+            holds(disks, Capability::MaxDataDiskCount),
+            format!("room for {disks} data disks ({at}.dataDisks)"),
+        ),
+        (
+            true,
+            holds(interfaces, Capability::MaxNetworkInterfaces),
+            format!("room for {interfaces} interfaces ({at}.networkInterfaces)"),
+        ),
+        (
+            premium,
+            size.get(Capability::PremiumIo).is_none() || size.has(Capability::PremiumIo),
+            "premium storage (a disk's managedDisk.storageAccountType)".into(),
+        ),
         (
             true,
             at_least_two(Capability::Cpus) && at_least_two(Capability::MemoryGb),

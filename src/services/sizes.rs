@@ -11,8 +11,10 @@ pub enum Capability {
     Cpus,
     #[serde(rename = "MemoryGB")]
     MemoryGb,
-    #[serde(rename = "GPUs")]
-    Gpus,
+    MaxDataDiskCount,
+    MaxNetworkInterfaces,
+    #[serde(rename = "PremiumIO")]
+    PremiumIo,
     CpuArchitectureType,
     AcceleratedNetworkingEnabled,
     #[serde(rename = "EphemeralOSDiskSupported")]

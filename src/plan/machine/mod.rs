@@ -28,6 +28,7 @@ use crate::{
         image,
         sizes::{Catalog, Size},
         vm::{self, Birth, Live},
+        vm_profile,
     },
 };
 
@@ -78,6 +79,15 @@ impl Input<'_> {
             .map(String::as_str)
     }
 
+    fn overruled_zone(&self) -> Option<String> {
+        let (own, zone) = (&self.spec().failure_domain, self.zone()?);
+        (!own.is_empty() && own != zone).then(|| {
+            format!(
+                "spec.failureDomain {own} is not applied, because the Machine names zone {zone}."
+            )
+        })
+    }
+
     fn size(&self) -> Option<&Size> {
         self.supplies
             .as_ref()
@@ -100,8 +110,11 @@ impl Input<'_> {
         let spec = self.spec();
         let placed =
             self.zone().is_some() || !self.zones.is_empty() || self.infra.site.edge_zone.is_some();
-        let excluded =
-            spec.spot_vm_options.is_some() || !spec.virtual_machine_scale_set_id.is_empty();
+        // Azure refuses each of these in a set.
+        let excluded = spec.spot_vm_options.is_some()
+            || !spec.virtual_machine_scale_set_id.is_empty()
+            || spec.capacity_reservation_group_id.is_some()
+            || vm_profile::has_ultra_disk(spec);
         self.names()
             .availability_set(&self.infra.site.cluster, &self.machine.labels)
             .filter(|_| !placed && !excluded)
@@ -230,6 +243,7 @@ fn resources(plan: &mut Plan, input: &Input, seen: &Observed) -> Result<bool, Pr
     };
     let applied: Tags = last_applied(input.object, LAST_APPLIED_TAGS);
     plan.add(names.mark(vm.inherit("tags", applied.keys()), seen));
+    plan.notes.extend(input.overruled_zone());
     let roles = roles::ids(spec, input.infra)?;
     if let Some(live) = live {
         extras::plan(plan, input, seen, live, roles);
