@@ -12,8 +12,10 @@ use crate::{
 
 const READY: &str = "Ready";
 const PAUSED: &str = "Paused";
+const NOT_PAUSED: &str = "NotPaused";
 /// False while Azure differs from the spec in something that we do not change. `Ready` ignores it.
 const SPEC_APPLIED: &str = "SpecApplied";
+const NOT_APPLIED: &str = "NotApplied";
 /// Cluster API copies `Ready` into objects that allow 10,240 characters, and sums several up.
 const LONGEST_MESSAGE: usize = 2048;
 
@@ -42,6 +44,29 @@ const TOPICS: &[(&Kind, &str)] = &[
     (&kind::SCALE_SET, "ScaleSetRunning"),
     (&kind::ROLE_ASSIGNMENT, "RoleAssignmentReady"),
 ];
+
+/// The condition types that stand for Azure resources.
+pub fn topics() -> impl Iterator<Item = &'static str> {
+    TOPICS.iter().map(|(_, topic)| *topic)
+}
+
+/// Every reason that a condition can have, with its severity.
+pub fn reasons() -> impl Iterator<Item = (String, Option<Severity>)> {
+    let problems = Reason::ALL.iter();
+    let problems = problems.map(|reason| (reason.to_string(), Some(severity(*reason))));
+    let plain = [READY, PAUSED, NOT_PAUSED].map(|reason| (reason.into(), None));
+    problems
+        .chain(plain)
+        .chain([(NOT_APPLIED.into(), Some(Severity::Warning))])
+}
+
+fn severity(reason: Reason) -> Severity {
+    if reason.stalls() {
+        Severity::Error
+    } else {
+        Severity::Info
+    }
+}
 
 fn topic(id: &Id) -> Option<&'static str> {
     let kind = id.kind()?;
@@ -100,7 +125,7 @@ impl<'a> Conditions<'a> {
         self.set(
             PAUSED,
             paused,
-            if paused { "Paused" } else { "NotPaused" },
+            if paused { PAUSED } else { NOT_PAUSED },
             "",
             None,
         );
@@ -144,7 +169,7 @@ impl<'a> Conditions<'a> {
             self.set(
                 SPEC_APPLIED,
                 false,
-                "NotApplied",
+                NOT_APPLIED,
                 &shorten(&report.notes.join(" "), LONGEST_MESSAGE),
                 Some(Severity::Warning),
             );
@@ -167,12 +192,8 @@ impl<'a> Conditions<'a> {
         match problem {
             None => self.set(type_, true, READY, "", None),
             Some(Problem { reason, message }) => {
-                let severity = if reason.stalls() {
-                    Severity::Error
-                } else {
-                    Severity::Info
-                };
-                self.set(type_, false, &reason.to_string(), message, Some(severity))
+                let severity = Some(severity(*reason));
+                self.set(type_, false, &reason.to_string(), message, severity)
             }
         }
     }

@@ -29,6 +29,7 @@ use kube::runtime::{
     reflector::{ObjectRef, Store},
 };
 
+pub use self::conditions::{reasons, topics};
 use self::{context::Context, lifecycle::Managed};
 use crate::{api::FeatureGates, arm::Azure};
 

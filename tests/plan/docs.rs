@@ -1,0 +1,98 @@
+//! The manual says what the code does.
+
+use std::collections::BTreeMap;
+
+use rstest::rstest;
+use serde_json::Value;
+
+use crate::{
+    manifests::object,
+    support::{World, documents, quoted, read, table},
+};
+
+/// The page's first block is a whole manifest, and so is any other with a `kind`. The rest are edits
+/// of the first.
+fn manifests(page: &str) -> Vec<Value> {
+    let text = read(format!("docs/{page}.md"));
+    let blocks = text.split("```yaml\n").skip(1);
+    let blocks = blocks.map(|rest| rest.split("```").next().unwrap());
+    let objects: Vec<_> = blocks.flat_map(documents).collect();
+    let whole = |edit: &Value| {
+        let mut object = objects[0].clone();
+        json_patch::merge(&mut object, edit);
+        edit.get("kind").map_or(object, |_| edit.clone())
+    };
+    objects.iter().map(whole).collect()
+}
+
+#[rstest]
+#[case("azurecluster", "AzureCluster")]
+#[case("azuremachine", "AzureMachineTemplate")]
+#[case("azureclusteridentity", "AzureClusterIdentity")]
+fn every_manifest_is_admitted_without_a_warning_and_can_be_planned(
+    #[case] page: &str,
+    #[case] first: &str,
+) {
+    let manifests = manifests(page);
+    assert_eq!(manifests[0]["kind"], first);
+    for manifest in manifests.iter().filter(|it| it["kind"] != "Secret") {
+        let (mut world, kind) = (World::default(), manifest["kind"].as_str().unwrap());
+        world.gates.edge_zone = true;
+        let apply = |world: &mut World, object: &Value| {
+            assert_eq!(world.apply(object), Default::default(), "{manifest}");
+        };
+        apply(&mut world, manifest);
+        let made = match kind.ends_with("Template") {
+            true => world.instance_of(kind),
+            false => manifest.clone(),
+        };
+        let outcome = match made["kind"].as_str().unwrap() {
+            "AzureCluster" => {
+                apply(&mut world, &made);
+                world.plan_cluster()
+            }
+            "AzureMachine" => {
+                let subnets = "[{name: nodes, role: node}]";
+                let cluster = format!("networkSpec: {{subnets: {subnets}}}");
+                apply(&mut world, &object("AzureCluster", &cluster));
+                world.plan_cluster();
+                apply(&mut world, &made);
+                let outcome = world.plan_machine(made["metadata"]["name"].as_str().unwrap());
+                assert_eq!(outcome.status["vmState"], "Succeeded", "{outcome:?}");
+                outcome
+            }
+            _ => {
+                world.credential().unwrap();
+                continue;
+            }
+        };
+        assert_eq!((outcome.problems, outcome.notes), (vec![], vec![]));
+    }
+}
+
+#[test]
+fn the_table_of_reasons_has_each_once_with_its_severity_and_a_remedy() {
+    let mut documented = BTreeMap::new();
+    for row in table("docs/conditions.md", "## Reasons") {
+        let [reason, severity, meaning, remedy] = &row[..] else {
+            panic!("a row needs four cells: {row:?}");
+        };
+        assert!(!meaning.is_empty() && !remedy.is_empty(), "{reason}");
+        let reason: String = quoted(reason).collect();
+        assert_eq!(documented.insert(reason, severity.clone()), None);
+    }
+    let given = capz::controllers::reasons().map(|(reason, severity)| {
+        let severity = severity.map_or("None".into(), |it| it.to_string());
+        (reason, severity)
+    });
+    assert_eq!(documented, given.collect());
+}
+
+#[test]
+fn the_table_of_types_has_that_of_every_resource() {
+    let rows = table("docs/conditions.md", "## Types");
+    let documented: Vec<_> = rows.iter().flat_map(|row| quoted(&row[0])).collect();
+    let topics = capz::controllers::topics();
+    let missing: Vec<_> = topics.filter(|it| !documented.contains(it)).collect();
+    assert_eq!(missing, [""; 0]);
+}

@@ -1,0 +1,15 @@
+//! The planners alone: manifests go through admission, and the plans that come out are examined.
+//! What the engine makes of a plan is tested in `tests/engine`.
+
+mod cases;
+mod coverage;
+mod docs;
+mod golden;
+mod identity;
+#[allow(dead_code, reason = "shared with the admission tests")]
+#[path = "../admission/support.rs"]
+mod manifests;
+#[path = "../support/microsoft.rs"]
+mod microsoft;
+mod schemas;
+mod support;
