@@ -209,10 +209,19 @@ impl<'a> Live<'a> {
             .filter_map(|frontend| id_at(&frontend["properties"]["publicIPAddress"]))
     }
 
+    pub fn api_frontend(self) -> Option<Id> {
+        id_at(&self.item("loadBalancingRules", API_RULE)?["frontendIPConfiguration"])
+    }
+
+    pub fn has_nat_rule_on(self, frontend: &Id) -> bool {
+        self.items("inboundNatRules")
+            .filter_map(|rule| id_at(&rule["properties"]["frontendIPConfiguration"]))
+            .any(|id| id == *frontend)
+    }
+
     /// The public address on which the API server is reached.
     pub fn api_address(self) -> Option<Id> {
-        let frontend =
-            id_at(&self.item("loadBalancingRules", API_RULE)?["frontendIPConfiguration"])?;
+        let frontend = self.api_frontend()?;
         id_at(&self.item("frontendIPConfigurations", frontend.name())?["publicIPAddress"])
     }
 

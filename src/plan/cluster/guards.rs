@@ -1,14 +1,17 @@
 //! Edits that admission allows but that, taken at their word, would cut a running cluster off:
 //! from its network, from the address at which everyone reaches it, or from its way out.
 
-use super::{Input, endpoint, load_balancers::API_ROLE};
+use super::{
+    Input, endpoint,
+    load_balancers::{API_ROLE, NODE_OUTBOUND_ROLE},
+};
 use crate::{
     arm::{Id, kind},
     engine::{Observed, Plan, Problem, tag},
     plan::{Infra, invalid},
     services::{
         ROLE_TAG,
-        load_balancer::{Live, pool_id},
+        load_balancer::{Live, frontend_id, pool_id},
         public_ip,
     },
 };
@@ -17,13 +20,13 @@ const FRONTENDS: &str = "spec.networkSpec.apiServerLB.frontendIPs";
 
 pub(super) fn destructive_edit(input: &Input, seen: &Observed) -> Option<Problem> {
     let infra = input.infra;
-    let (id, field) = dropped(infra, seen)
+    let whole = dropped(infra, seen)
         .or_else(|| replaced_address(infra, seen))
-        .or_else(|| replaced_pool(infra, seen))?;
-    let what = match id.kind() {
-        Some(_) => id.label(),
-        None => format!("backend pool {}", id.name()),
-    };
+        .or_else(|| renamed_way_out(infra, seen));
+    let (what, field) = whole
+        .map(|(id, field)| (id.label(), field))
+        .or_else(|| replaced_pool(infra, seen))
+        .or_else(|| renamed_frontend(infra, seen))?;
     Some(invalid(format!(
         "The spec no longer names the {what}, which the cluster depends on. Undo the edit of {field}."
     )))
@@ -74,8 +77,33 @@ fn replaced_address(infra: &Infra, seen: &Observed) -> Option<(Id, String)> {
         .then(|| (current, FRONTENDS.into()))
 }
 
+/// The old one stays for its machines and keeps the address, so the new one could not be made, nor
+/// the machines that would replace those.
+fn renamed_way_out(infra: &Infra, seen: &Observed) -> Option<(Id, String)> {
+    let wanted = infra.load_balancer(&infra.network().node_outbound_lb.as_ref()?.name);
+    let is_in_use = |id: &&Id| {
+        seen.body(id).is_some_and(|live| {
+            tag(live, ROLE_TAG) == Some(NODE_OUTBOUND_ROLE) && !Live(live).pools_in_use().is_empty()
+        })
+    };
+    let mut others = seen.claims().keys().filter(|id| **id != wanted);
+    let old = others.find(is_in_use)?;
+    Some((old.clone(), "spec.networkSpec.nodeOutboundLB.name".into()))
+}
+
+/// Machines' SSH rules stand on the frontend, and Azure removes none that a rule refers to.
+fn renamed_frontend(infra: &Infra, seen: &Observed) -> Option<(String, String)> {
+    let spec = infra.api_load_balancer()?;
+    let (wanted, _) = endpoint::public_frontend(spec)?;
+    let id = infra.load_balancer(&spec.name);
+    let live = Live(seen.body(&id).filter(|_| seen.owns(&id))?);
+    let current = live.api_frontend()?;
+    (current != frontend_id(&id, &wanted.name) && live.has_nat_rule_on(&current))
+        .then(|| (format!("frontend {}", current.name()), FRONTENDS.into()))
+}
+
 /// Machines join a pool only when they are created, so a new one would stay empty.
-fn replaced_pool(infra: &Infra, seen: &Observed) -> Option<(Id, String)> {
+fn replaced_pool(infra: &Infra, seen: &Observed) -> Option<(String, String)> {
     let balancers = [
         ("apiServerLB", infra.api_load_balancer()),
         ("nodeOutboundLB", infra.network().node_outbound_lb.as_ref()),
@@ -87,7 +115,7 @@ fn replaced_pool(infra: &Infra, seen: &Observed) -> Option<(Id, String)> {
         let in_use = live.pools_in_use();
         (in_use.contains(&current) && !in_use.contains(&wanted)).then(|| {
             (
-                current,
+                format!("backend pool {}", current.name()),
                 format!("spec.networkSpec.{field}.backendPool.name"),
             )
         })

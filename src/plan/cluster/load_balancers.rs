@@ -15,6 +15,7 @@ use crate::{
 };
 
 pub(super) const API_ROLE: &str = "apiserver";
+pub(super) const NODE_OUTBOUND_ROLE: &str = "nodeOutbound";
 
 pub(super) fn plan(plan: &mut Plan, input: &Input, seen: &Observed) {
     let infra = input.infra;
@@ -22,7 +23,10 @@ pub(super) fn plan(plan: &mut Plan, input: &Input, seen: &Observed) {
         api_server(plan, input, seen, spec);
     }
     let outbound = [
-        (infra.network().node_outbound_lb.as_ref(), "nodeOutbound"),
+        (
+            infra.network().node_outbound_lb.as_ref(),
+            NODE_OUTBOUND_ROLE,
+        ),
         (infra.control_plane_outbound(), "controlPlaneOutbound"),
     ];
     for (spec, role) in outbound

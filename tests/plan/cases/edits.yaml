@@ -152,3 +152,39 @@
     - gates: APIServerILB=false
       expect:
         notes: [load balancer demo-public-lb-internal is no longer in the spec]
+
+- case: the nodes' load balancer is not renamed while machines are behind it, for it holds the address
+  cluster: &outbound
+    networkSpec:
+      nodeOutboundLB: {}
+      subnets: [{name: a, role: node, id: $GROUP/Microsoft.Network/virtualNetworks/demo-vnet/subnets/a}]
+  machine: {}
+  then:
+    - cluster: &renamed {networkSpec: {nodeOutboundLB: {name: other}}}
+      expect:
+        problems: [Undo the edit of spec.networkSpec.nodeOutboundLB.name]
+        made: {everything: []}
+
+- case: without machines it is
+  cluster: *outbound
+  then:
+    - cluster: *renamed
+      expect:
+        made: {everything: [other]}
+        fates: {deleted: [demo]}
+
+- case: the API's frontend is not renamed while machines' SSH rules stand on it
+  cluster: *first
+  labels: {control-plane: ""}
+  machine: {}
+  then:
+    - cluster: &other-frontend {networkSpec: {apiServerLB: {frontendIPs: [{name: other, publicIP: {name: first}}]}}}
+      expect:
+        problems: ["no longer names the frontend front, which the cluster depends on"]
+
+- case: without such rules it is
+  cluster: *first
+  then:
+    - cluster: *other-frontend
+      expect:
+        fates: {updated: [demo-public-lb]}
