@@ -67,10 +67,9 @@ impl Managed for AzureCluster {
         let origin = identity::origin(&object, &infra);
         let access = identity::resolve(cx, namespace(&object), &origin).await?;
         if subject.holds_nothing() {
-            may_begin(cx, &object, &infra, &*access.identity)?;
+            may_begin(cx, &object, &infra)?;
         }
-        subject.enrol(origin).await?;
-        identity::hold(cx, &object, Some(&access.identity)).await?;
+        identity::enrol_and_hold(subject, origin, &access.identity).await?;
 
         let input = Input {
             object: &object,
@@ -130,9 +129,6 @@ impl Managed for AzureCluster {
                 .converge(&access.client, &name, |seen| plan::teardown(&input, seen))
                 .await?;
         }
-        if report.is_converged() {
-            identity::hold(cx, &object, None).await?;
-        }
         Ok(report)
     }
 }
@@ -155,20 +151,8 @@ async fn zones(
     Ok(zones)
 }
 
-/// Refuses to start what could not be cleaned up, or what would take another cluster's resources.
-fn may_begin(
-    cx: &Context,
-    object: &AzureCluster,
-    infra: &Infra,
-    identity: &impl ResourceExt,
-) -> Result<(), Problem> {
-    if is_deleting(identity) {
-        let message = format!(
-            "The AzureClusterIdentity {} is being deleted. Name another in spec.identityRef.",
-            identity.name_any()
-        );
-        return Err(Problem::new(Reason::IdentityNotFound, message));
-    }
+/// Refuses to start what would take another cluster's resources.
+fn may_begin(cx: &Context, object: &AzureCluster, infra: &Infra) -> Result<(), Problem> {
     // The ownership tag has no namespace in it, so Clusters of one name look alike in Azure.
     let ours: Vec<_> = [infra.group(), infra.vnet_group(), infra.vnet()]
         .into_iter()

@@ -10,11 +10,12 @@ use super::{
     context::{Context, Object, namespace},
     identity::{self, Access},
     lifecycle::{Halt, Managed},
+    subject::Subject,
 };
 use crate::{
     api::AzureCluster,
     arm::Secret,
-    engine::{Ledger, Problem, Reason},
+    engine::{Ledger, Origin, Problem, Reason},
     plan::Infra,
 };
 
@@ -26,10 +27,32 @@ pub fn problem_of<T>(result: Result<T, Halt>) -> Result<Result<T, Problem>, Halt
     }
 }
 
+/// An externally managed cluster has no finalizer, and may go before its machines and pools. So
+/// they hold the identity themselves.
+pub async fn enrol<K: Managed>(
+    subject: &mut Subject<'_, K>,
+    origin: Origin,
+    azure_cluster: &AzureCluster,
+    access: &Access,
+) -> Result<(), Halt> {
+    if azure_cluster.is_ignored(None) {
+        identity::enrol_and_hold(subject, origin, &access.identity).await
+    } else {
+        Ok(subject.enrol(origin).await?)
+    }
+}
+
+/// The manager of an externally managed cluster may know either version of the contract.
+pub fn is_ready(azure_cluster: &AzureCluster) -> bool {
+    azure_cluster.status.as_ref().is_some_and(|status| {
+        let initialization = status.initialization.as_ref();
+        status.ready || initialization.is_some_and(|it| it.provisioned == Some(true))
+    })
+}
+
 pub fn is_provisioned(cluster: &Cluster, azure_cluster: &AzureCluster) -> Result<(), Problem> {
     // Until the AzureCluster has a status, its zones are unknown.
-    let status = azure_cluster.status.as_ref();
-    if cluster.is_provisioned() && status.is_some_and(|status| status.ready) {
+    if cluster.is_provisioned() && is_ready(azure_cluster) {
         return Ok(());
     }
     let message = format!(

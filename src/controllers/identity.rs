@@ -10,12 +10,12 @@ use serde_json::json;
 use super::{
     capi::is_deleting,
     context::{Context, namespace},
-    lifecycle::Halt,
-    subject::patch_params,
+    lifecycle::{Halt, Managed},
+    subject::{Subject, patch_params},
 };
 pub use crate::plan::identity::{named_by, origin, secret_of};
 use crate::{
-    api::{AzureCluster, AzureClusterIdentity},
+    api::AzureClusterIdentity,
     arm::{Client, Credential},
     engine::{Origin, Problem, Reason},
     plan::identity::{Permission, Sources, credential, finalizers, permission},
@@ -101,13 +101,33 @@ fn read_file(path: &str) -> std::io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Makes `held` the only identity that this cluster keeps from being deleted.
-pub async fn hold(
-    cx: &Context,
-    object: &AzureCluster,
+/// Enrols an object, which from then on keeps its identity from being deleted.
+pub async fn enrol_and_hold<K: Managed>(
+    subject: &mut Subject<'_, K>,
+    origin: Origin,
+    identity: &AzureClusterIdentity,
+) -> Result<(), Halt> {
+    // It can take no new finalizer, so what was begun with it could not be cleaned up.
+    if is_deleting(identity) && subject.holds_nothing() {
+        let message = format!(
+            "The AzureClusterIdentity {} is being deleted. Name another in the AzureCluster's spec.identityRef.",
+            identity.name_any()
+        );
+        return Err(Problem::new(Reason::IdentityNotFound, message).into());
+    }
+    subject.enrol(origin).await?;
+    Ok(hold(subject, Some(identity)).await?)
+}
+
+/// Makes `held` the only identity that this object keeps from being deleted.
+pub async fn hold<K: Managed>(
+    subject: &Subject<'_, K>,
     held: Option<&AzureClusterIdentity>,
 ) -> kube::Result<()> {
-    let ours = finalizers(object);
+    let (cx, origin) = (subject.cx, &subject.ledger.origin);
+    let Some(ours) = K::FINALIZER.map(|prefix| finalizers(prefix, &subject.object)) else {
+        return Ok(());
+    };
     let is_held =
         |identity: &AzureClusterIdentity| held.is_some_and(|held| held.uid() == identity.uid());
     let has_ours = |identity: &AzureClusterIdentity| {
@@ -126,7 +146,10 @@ pub async fn hold(
         .collect();
     // The cache may not show our own finalizer yet, so a release always asks the API server.
     if held.is_none_or(|held| !has_ours(held) && !is_deleting(held)) {
-        due.push(named_by(object));
+        due.push((
+            origin.identity_namespace.clone(),
+            origin.identity_name.clone(),
+        ));
     }
     for (namespace, name) in due.into_iter().filter(|(_, name)| !name.is_empty()) {
         let api = cx.api::<AzureClusterIdentity>(&namespace);

@@ -16,6 +16,7 @@ use super::{
     capi::{self, Cluster, is_deleting},
     conditions::{self, Conditions},
     context::{Context, Object, Waker, namespace},
+    identity,
     subject::Subject,
 };
 use crate::{
@@ -182,6 +183,7 @@ async fn pass<K: Managed>(object: K, cx: &Context) -> Result<Option<Duration>, H
     let (report, retry_after) = match result {
         None => (None, None),
         Some(Ok(report)) if report.is_converged() && subject.is_teardown => {
+            identity::hold(&subject, None).await?;
             return subject.release().await.map(|()| None);
         }
         Some(Ok(mut report)) => {

@@ -100,7 +100,7 @@ impl Managed for AzureMachine {
                 ..Report::default()
             });
         }
-        subject.enrol(origin).await?;
+        compute::enrol(subject, origin, &azure_cluster, &access).await?;
 
         let input = Input {
             object: &object,

@@ -14,6 +14,7 @@ use kube::{
 use super::{
     capi::{self, Cluster, Machine, is_deleting},
     cloud_config,
+    compute::is_ready,
     context::{Context, Object, Writers, namespace},
     identity,
     lifecycle::{self, Managed},
@@ -137,8 +138,6 @@ fn machine(cx: &Context, old: Option<&Machine>, new: &Machine) {
 
 fn azure_cluster(cx: &Context, old: Option<&AzureCluster>, new: &AzureCluster) {
     own(cx, old, new);
-    let is_ready =
-        |object: &AzureCluster| object.status.as_ref().is_some_and(|status| status.ready);
     if let Some(cluster) = new
         .cluster_name()
         .filter(|_| old.is_none_or(|old| old.spec != new.spec || is_ready(old) != is_ready(new)))

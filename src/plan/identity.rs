@@ -17,8 +17,6 @@ use crate::{
     engine::{Origin, Problem, Reason},
 };
 
-const FINALIZER_PREFIX: &str = "azurecluster.infrastructure.cluster.x-k8s.io";
-
 fn or_own(namespace: &str, object: &impl ResourceExt) -> String {
     if namespace.is_empty() {
         object.namespace().unwrap_or_default()
@@ -43,8 +41,9 @@ pub fn origin(object: &AzureCluster, infra: &Infra) -> Origin {
     }
 }
 
-/// The finalizer with which a cluster holds its identity, and the form that CAPZ once used.
-pub fn finalizers(object: &AzureCluster) -> [String; 2] {
+/// The finalizer with which an object holds its identity, and the form that CAPZ once used.
+/// `prefix` is the object's own finalizer.
+pub fn finalizers(prefix: &str, object: &impl ResourceExt) -> [String; 2] {
     let name = format!(
         "{}-{}",
         object.namespace().unwrap_or_default(),
@@ -56,7 +55,7 @@ pub fn finalizers(object: &AzureCluster) -> [String; 2] {
         .iter()
         .map(|byte| format!("{byte:02x}"))
         .collect();
-    [hash, name].map(|suffix| format!("{FINALIZER_PREFIX}/{suffix}"))
+    [hash, name].map(|suffix| format!("{prefix}/{suffix}"))
 }
 
 /// Whether a namespace may use an identity.

@@ -234,5 +234,8 @@ fn a_cluster_holds_the_identity_of_its_namespace_with_capzs_finalizers() {
         "default-demo",
     ];
     let expected = suffixes.map(|it| format!("azurecluster.infrastructure.cluster.x-k8s.io/{it}"));
-    assert_eq!(finalizers(&cluster), expected);
+    assert_eq!(
+        finalizers("azurecluster.infrastructure.cluster.x-k8s.io", &cluster),
+        expected
+    );
 }
