@@ -119,6 +119,9 @@ impl ApiServer {
                 "--service-account-signing-key-file=sa.key",
                 "--service-cluster-ip-range=10.96.0.0/24",
                 "--disable-admission-plugins=ServiceAccount",
+                // Both only cost time here. The second keeps listing every kind to estimate its size.
+                "--enable-priority-and-fairness=false",
+                "--feature-gates=SizeBasedListCostEstimate=false",
             ])
             .args(flags);
         let mut process = host.spawn(name, &mut command)?;

@@ -228,6 +228,8 @@ impl Guest {
         let flags = [
             "--enable-bootstrap-token-auth",
             "--kubelet-preferred-address-types=ExternalDNS",
+            // It has a handful of watches, and would fill a cache for every kind.
+            "--watch-cache=false",
             // No node controller runs to lift the taint that this would put on each new Node.
             "--disable-admission-plugins=TaintNodesByCondition",
         ];

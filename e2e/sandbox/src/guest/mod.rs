@@ -26,7 +26,7 @@ use crate::proxy::Route;
 use crate::simulator::{Simulator, Vm};
 
 /// How often Azure is looked at, and a step that failed is tried again.
-const TICK: Duration = Duration::from_millis(500);
+const TICK: Duration = Duration::from_secs(1);
 
 pub struct Fleet {
     host: Arc<Host>,

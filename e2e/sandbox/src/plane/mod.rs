@@ -58,6 +58,8 @@ pub async fn run<T>(
         ("HTTPS_PROXY", &*proxy),
         ("HTTP_PROXY", &proxy),
         ("NO_PROXY", NO_PROXY),
+        // Nearly all of a sandbox's CPU time goes to Go programs, a sixth of it to collecting garbage.
+        ("GOGC", "250"),
         ("HOME", &home.to_string_lossy()),
     ]
     .map(|(name, value)| (name.to_owned(), value.to_owned()));
