@@ -14,7 +14,7 @@ fn every_put_body_passes_microsofts_schemas() {
     for seed in 0..SEEDS {
         let requests = seeded::run(seed, None).unwrap().into_iter();
         for put in requests.filter(|it| it.method == "PUT" && it.principal != "admin") {
-            faults.extend(schemas.faults(&put.path.parse().unwrap(), &put.body.unwrap()));
+            faults.extend(schemas.faults(&put.path, &put.body.unwrap()));
         }
     }
     println!("{schemas}");
@@ -27,6 +27,6 @@ fn every_put_body_passes_microsofts_schemas() {
 fn a_misspelt_property_does_not() {
     let id = crate::harness::network("demo", "routeTables/routes");
     let body = serde_json::json!({ "properties": { "rutes": [] } });
-    let faults = Schemas::default().faults(&id.parse().unwrap(), &body);
+    let faults = Schemas::default().faults(&id, &body);
     assert!(faults.concat().contains("rutes"), "{faults:?}");
 }

@@ -10,7 +10,7 @@ fn every_planned_body_passes_microsofts_schemas() {
     let mut schemas = Schemas::default();
     let bodies = coverage::bodies().chain(cases::run_all().flat_map(|run| run.bodies));
     let faults: BTreeSet<_> = bodies
-        .flat_map(|(id, body)| schemas.faults(&id, &body))
+        .flat_map(|(id, body)| schemas.faults(id.as_str(), &body))
         .collect();
     println!("{schemas}");
     assert!(faults.is_empty(), "{faults:#?}");

@@ -2,7 +2,6 @@
 
 use std::{collections::BTreeMap, env, fmt, fs, path::Path};
 
-use capz::arm::Id;
 use jsonschema::Validator;
 use serde_json::Value;
 
@@ -12,10 +11,8 @@ pub struct Schemas(BTreeMap<String, (Validator, usize)>);
 
 impl Schemas {
     /// What is wrong with a body for this resource. A type without a schema is a panic.
-    pub fn faults(&mut self, id: &Id, body: &Value) -> Vec<String> {
-        let kind = id.kind().unwrap().name.trim_start_matches("Microsoft.");
-        let (provider, types) = kind.split_once('/').unwrap();
-        let name = format!("{}.{}", provider.to_lowercase(), types.replace('/', "."));
+    pub fn faults(&mut self, id: &str, body: &Value) -> Vec<String> {
+        let name = schema_of(id);
         let (validator, uses) = self
             .0
             .entry(name.clone())
@@ -30,6 +27,16 @@ impl Schemas {
     pub fn has_seen(&self, name: &str) -> bool {
         self.0.contains_key(name)
     }
+}
+
+/// Such as `network.virtualNetworks.subnets`.
+fn schema_of(id: &str) -> String {
+    let Some((_, path)) = id.rsplit_once("/providers/Microsoft.") else {
+        return "resources.resourceGroups".into();
+    };
+    let (provider, path) = path.split_once('/').unwrap();
+    let types: Vec<_> = path.split('/').step_by(2).collect();
+    format!("{}.{}", provider.to_lowercase(), types.join("."))
 }
 
 fn load(name: &str) -> Validator {

@@ -60,6 +60,16 @@ pub struct Request {
     pub method: String,
     pub path: String,
     pub status: u16,
+    /// Only [`Simulator::requests_with_bodies`] fills this in.
+    #[serde(default)]
+    pub body: Value,
+}
+
+impl Request {
+    /// Whether the provider sent it, as against a test that plays another Azure user.
+    pub fn is_providers(&self) -> bool {
+        self.principal != "admin"
+    }
 }
 
 impl Simulator {
@@ -105,13 +115,17 @@ impl Simulator {
         self.read("/_sim/resources").await
     }
 
-    pub async fn requests(&self) -> Result<Vec<Request>> {
+    pub async fn requests(&self, wanted: impl Fn(&Request) -> bool) -> Result<Vec<Request>> {
         let mut known = self.requests.lock().await;
         let newer: Vec<Request> = self
             .read(&format!("/_sim/requests?since={}", known.len()))
             .await?;
         known.extend(newer);
-        Ok(known.clone())
+        Ok(known.iter().filter(|it| wanted(it)).cloned().collect())
+    }
+
+    pub async fn requests_with_bodies(&self) -> Result<Vec<Request>> {
+        self.read("/_sim/requests?bodies=true").await
     }
 
     pub async fn vms(&self) -> Result<Vec<Vm>> {

@@ -1,18 +1,16 @@
-//! One workload cluster, driven through the management cluster and observed in Azure.
+//! One workload cluster, driven through the management cluster.
 //!
-//! It has its namespace to itself, and its resource group has its name.
+//! It has a namespace to itself, of its own name.
 
-use std::collections::BTreeSet;
 use std::fmt::{Display, Write};
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::{Manifest, Sandbox, eventually};
-use crate::azure::Resource;
 use crate::json::{items, text};
-use crate::simulator::Request;
 
 /// A namespaced kind: the path of its API, and its plural.
 #[derive(Clone, Copy)]
@@ -23,6 +21,7 @@ const INFRASTRUCTURE: &str = "apis/infrastructure.cluster.x-k8s.io/v1beta1";
 
 impl Kind {
     pub const CLUSTER: Self = Self(CORE, "clusters");
+    pub const CLUSTER_CLASS: Self = Self(CORE, "clusterclasses");
     pub const MACHINE: Self = Self(CORE, "machines");
     pub const MACHINE_DEPLOYMENT: Self = Self(CORE, "machinedeployments");
     pub const CONTROL_PLANE: Self = Self(
@@ -34,6 +33,7 @@ impl Kind {
     pub const AZURE_MACHINE: Self = Self(INFRASTRUCTURE, "azuremachines");
     pub const AZURE_MACHINE_TEMPLATE: Self = Self(INFRASTRUCTURE, "azuremachinetemplates");
     pub const SECRET: Self = Self("api/v1", "secrets");
+    pub const EVENT: Self = Self("api/v1", "events");
 }
 
 pub fn name(object: &Value) -> &str {
@@ -51,8 +51,10 @@ pub fn condition<'a>(object: &'a Value, kind: &str) -> &'a Value {
 #[derive(Clone)]
 pub struct Cluster {
     pub sandbox: Arc<Sandbox>,
-    /// Of the Cluster, of its namespace and of its resource group.
+    /// Of the Cluster and of its namespace.
     pub name: String,
+    /// Its resource group, which is taken to have its name until [`Self::locate`] is called.
+    pub group: String,
 }
 
 impl Cluster {
@@ -68,11 +70,29 @@ impl Cluster {
         Ok(Self {
             sandbox,
             name: name.to_owned(),
+            group: name.to_owned(),
         })
+    }
+
+    /// Waits for the AzureCluster, and takes the resource group from it.
+    pub async fn locate(&mut self) -> Result<()> {
+        let found = eventually("the AzureCluster exists", || self.azure_cluster()).await?;
+        self.group = text(&found["spec"]["resourceGroup"]).to_owned();
+        Ok(())
     }
 
     /// Our default template, filled in by clusterctl.
     pub async fn generate(&self, control_planes: usize, workers: usize) -> Result<Manifest> {
+        self.generate_flavor("", control_planes, workers).await
+    }
+
+    pub async fn generate_flavor(
+        &self,
+        flavor: &str,
+        control_planes: usize,
+        workers: usize,
+    ) -> Result<Manifest> {
+        let flavor = format!("--flavor={flavor}");
         let control_planes = format!("--control-plane-machine-count={control_planes}");
         let workers = format!("--worker-machine-count={workers}");
         let arguments = [
@@ -81,6 +101,7 @@ impl Cluster {
             &self.name,
             "--target-namespace",
             &self.name,
+            &flavor,
             &control_planes,
             &workers,
         ];
@@ -92,8 +113,13 @@ impl Cluster {
 
     /// `kubectl apply`. A webhook that is down is waited for; any other complaint is an error.
     pub async fn apply(&self, manifest: impl Display) -> Result<()> {
+        self.submit(&["apply"], manifest).await
+    }
+
+    /// The same for another kubectl command that takes a manifest.
+    pub async fn submit(&self, command: &[&str], manifest: impl Display) -> Result<()> {
         let manifest = manifest.to_string();
-        let arguments = ["apply", "--namespace", &self.name, "--filename", "-"];
+        let arguments = [command, &["--namespace", &self.name, "--filename", "-"]].concat();
         past_restarts(|| self.sandbox.run("kubectl", &arguments, &manifest))
             .await
             .map(drop)
@@ -105,6 +131,81 @@ impl Cluster {
 
     pub async fn get(&self, kind: Kind, name: &str) -> Result<Value> {
         self.sandbox.kube.get(&self.path(kind, name)).await
+    }
+
+    /// Under a ClusterClass it does not have the Cluster's name.
+    pub async fn azure_cluster(&self) -> Result<Value> {
+        let found = self.list(Kind::AZURE_CLUSTER).await?.pop();
+        found.context("there is no AzureCluster")
+    }
+
+    /// Every object of the provider's kinds, and the cloud provider's Secrets.
+    pub async fn our_objects(&self) -> Result<Vec<Value>> {
+        let mut objects = self.list(Kind::SECRET).await?;
+        objects.retain(|secret| name(secret).ends_with("-azure-json"));
+        for secret in &mut objects {
+            secret["kind"] = json!("Secret");
+        }
+        let kube = &self.sandbox.kube;
+        for kind in items(&kube.get(&format!("/{INFRASTRUCTURE}")).await?["resources"]) {
+            let plural = text(&kind["name"]);
+            if !plural.contains('/') {
+                let path = format!("/{INFRASTRUCTURE}/namespaces/{}/{plural}", self.name);
+                objects.extend(kube.list(&path).await?);
+            }
+        }
+        Ok(objects)
+    }
+
+    /// The cloud provider's configuration for a template or machine.
+    pub async fn azure_json(&self, owner: &str) -> Result<Value> {
+        let secret = self
+            .get(Kind::SECRET, &format!("{owner}-azure-json"))
+            .await?;
+        let data = BASE64_STANDARD.decode(text(&secret["data"]["worker-node-azure.json"]))?;
+        Ok(serde_json::from_slice(&data)?)
+    }
+
+    /// Waits until the `Ready` condition of one of our objects gives this reason for its current
+    /// spec, and returns the object. The reason of one that is ready is `Ready`.
+    pub async fn says(&self, kind: Kind, name: &str, reason: &str) -> Result<Value> {
+        eventually(&format!("{}/{name} says {reason}", kind.1), || async {
+            let object = self.get(kind, name).await?;
+            check_reason(&object, reason).map(|()| object)
+        })
+        .await
+    }
+
+    /// The same for all objects of a kind, of which there must be `count`.
+    pub async fn reports(&self, kind: Kind, count: usize, reason: &str) -> Result<Vec<Value>> {
+        eventually(&format!("{count} {} say {reason}", kind.1), || async {
+            let objects = self.list(kind).await?;
+            ensure!(objects.len() == count, "there are {}", objects.len());
+            for object in &objects {
+                check_reason(object, reason)?;
+            }
+            Ok(objects)
+        })
+        .await
+    }
+
+    pub async fn has_none(&self, kind: Kind) -> Result<()> {
+        eventually(&format!("the {} are gone", kind.1), || {
+            self.check_none(kind)
+        })
+        .await
+    }
+
+    async fn check_none(&self, kind: Kind) -> Result<()> {
+        let left = self.list(kind).await?;
+        let left: Vec<_> = left.iter().map(name).collect();
+        ensure!(left.is_empty(), "{} remain: {left:?}", kind.1);
+        Ok(())
+    }
+
+    pub async fn remove(&self, kind: Kind, name: &str) -> Result<()> {
+        let path = self.path(kind, name);
+        past_restarts(|| self.sandbox.kube.delete(&path)).await
     }
 
     pub async fn merge(&self, kind: Kind, name: &str, patch: Value) -> Result<()> {
@@ -172,8 +273,7 @@ impl Cluster {
     }
 
     pub async fn start_deleting(&self) -> Result<()> {
-        let path = self.path(Kind::CLUSTER, &self.name);
-        past_restarts(|| self.sandbox.kube.delete(&path)).await
+        self.remove(Kind::CLUSTER, &self.name).await
     }
 
     pub async fn check_deleted(&self) -> Result<()> {
@@ -183,13 +283,7 @@ impl Cluster {
             Kind::AZURE_CLUSTER,
             Kind::AZURE_MACHINE,
         ] {
-            let left = self.list(kind).await?;
-            ensure!(
-                left.is_empty(),
-                "{} remain: {:?}",
-                kind.1,
-                left.iter().map(name).collect::<Vec<_>>()
-            );
+            self.check_none(kind).await?;
         }
         Ok(())
     }
@@ -206,34 +300,6 @@ impl Cluster {
         Ok(())
     }
 
-    /// The cluster's resource group and everything in it.
-    pub async fn resources(&self) -> Result<Vec<Value>> {
-        let mut resources = self.sandbox.azure.resources().await?;
-        resources.retain(|resource| Resource(resource).group().eq_ignore_ascii_case(&self.name));
-        Ok(resources)
-    }
-
-    /// Each as `<type>/<name>`.
-    pub async fn resource_names(&self) -> Result<BTreeSet<String>> {
-        Ok(self
-            .resources()
-            .await?
-            .iter()
-            .map(Resource)
-            .map(|resource| format!("{}/{resource}", resource.kind()))
-            .collect())
-    }
-
-    /// What the provider has asked of the cluster's resource group.
-    pub async fn requests(&self) -> Result<Vec<Request>> {
-        let mut requests = self.sandbox.azure.requests().await?;
-        requests.retain(|request| {
-            let group = request.path.split('/').nth(4).unwrap_or_default();
-            group.eq_ignore_ascii_case(&self.name) && request.principal != "admin"
-        });
-        Ok(requests)
-    }
-
     /// Every condition that has something to say, for the report of a failure.
     pub async fn describe(&self) -> Result<String> {
         let mut report = String::new();
@@ -243,6 +309,7 @@ impl Cluster {
             Kind::CONTROL_PLANE,
             Kind::MACHINE,
             Kind::AZURE_MACHINE,
+            Kind::AZURE_MACHINE_TEMPLATE,
         ] {
             for object in self.list(kind).await? {
                 writeln!(report, "{}/{}", kind.1, name(&object))?;
@@ -267,6 +334,19 @@ impl Cluster {
             .trim_end_matches('/')
             .to_owned()
     }
+}
+
+fn check_reason(object: &Value, reason: &str) -> Result<()> {
+    let (ready, generation) = (
+        condition(object, "Ready"),
+        &object["metadata"]["generation"],
+    );
+    ensure!(
+        ready["reason"] == reason && ready["observedGeneration"] == *generation,
+        "{} of generation {generation} says {ready}",
+        name(object)
+    );
+    Ok(())
 }
 
 /// Repeats a write for as long as it fails only because a manager is being started again.

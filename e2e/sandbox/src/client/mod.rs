@@ -1,6 +1,7 @@
 //! A running sandbox as its user has it: the variables of `DIR/env`, kubectl and clusterctl.
 
 mod cluster;
+mod group;
 mod manifest;
 
 use std::fs;
@@ -123,6 +124,14 @@ pub async fn eventually<T, F>(what: &str, check: impl Fn() -> F) -> Result<T>
 where
     F: Future<Output = Result<T>>,
 {
+    poll(Duration::from_secs(1), what, check).await
+}
+
+/// The same with a pause of one's choice. Slow checks lengthen it, so as not to add to a load.
+pub async fn poll<T, F>(pause: Duration, what: &str, check: impl Fn() -> F) -> Result<T>
+where
+    F: Future<Output = Result<T>>,
+{
     let patience = match std::env::var("SANDBOX_PATIENCE") {
         Ok(seconds) => seconds
             .parse::<u32>()
@@ -131,12 +140,13 @@ where
     };
     let deadline = Instant::now() + Duration::from_secs(patience.into());
     loop {
+        let begun = Instant::now();
         match check().await {
             Ok(value) => return Ok(value),
             Err(error) if Instant::now() > deadline => {
                 return Err(error.context(format!("waited {patience} s until {what}")));
             }
-            Err(_) => sleep(Duration::from_millis(500)).await,
+            Err(_) => sleep(pause + (begun.elapsed() * 4).min(pause * 4)).await,
         }
     }
 }

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
+use serde_json::Value;
 
+use crate::azure::Inventory;
 use crate::client::{Cluster, Kind, eventually, name};
 use crate::json::text;
 
@@ -14,25 +16,44 @@ pub async fn default_lifecycle(cluster: &Cluster) -> Result<()> {
         cluster.scale_workers(workers).await?;
         default_cluster(cluster, 1 + workers).await?;
     }
+    no_trace(cluster).await
+}
+
+/// Deletes the cluster. Nothing may stay in Azure, no copy of a credential may stay in Kubernetes,
+/// and nothing of ours may keep the rest from being deleted.
+pub async fn no_trace(cluster: &Cluster) -> Result<()> {
     cluster.delete().await?;
-    eventually("the cloud provider's Secrets are collected", || async {
-        ensure!(
-            !cluster
-                .list(Kind::SECRET)
-                .await?
-                .iter()
-                .any(|secret| name(secret).ends_with("-azure-json")),
-            "one remains"
-        );
+    eventually("our Secrets and finalizers are gone", || async {
+        for object in cluster.our_objects().await? {
+            let (kind, held) = (text(&object["kind"]), &object["metadata"]["finalizers"]);
+            ensure!(kind != "Secret", "Secret {} remains", name(&object));
+            ensure!(held.is_null(), "{kind} {} has {held}", name(&object));
+        }
         Ok(())
     })
     .await
+}
+
+/// Fails if the provider has sent the cluster's group anything but reads after request `start`.
+pub async fn no_write_since(cluster: &Cluster, start: u64) -> Result<()> {
+    let mut writes = cluster.requests().await?;
+    writes.retain(|request| request.n > start && request.method != "GET");
+    ensure!(
+        writes.is_empty(),
+        "the provider wrote to Azure: {writes:#?}"
+    );
+    Ok(())
 }
 
 /// Waits until the cluster is available. It must then have one Node for each Machine, and exactly
 /// the resources that the Go provider makes for the default template.
 pub async fn default_cluster(cluster: &Cluster, machines: usize) -> Result<()> {
     cluster.available(machines).await?;
+    default_resources(cluster).await?;
+    a_node_for_each_machine(cluster).await
+}
+
+pub async fn default_resources(cluster: &Cluster) -> Result<()> {
     let c = &cluster.name;
     let mut wanted = BTreeSet::from([
         format!("resourceGroups/{c}"),
@@ -45,7 +66,6 @@ pub async fn default_cluster(cluster: &Cluster, machines: usize) -> Result<()> {
         format!("loadBalancers/{c}-public-lb"),
         format!("publicIPAddresses/pip-{c}-apiserver"),
     ]);
-    let mut provider_ids = BTreeSet::new();
     for machine in cluster.list(Kind::AZURE_MACHINE).await? {
         let vm = name(&machine);
         wanted.extend([
@@ -54,20 +74,27 @@ pub async fn default_cluster(cluster: &Cluster, machines: usize) -> Result<()> {
             format!("disks/{vm}_OSDisk"),
         ]);
         if !machine["metadata"]["labels"]["cluster.x-k8s.io/control-plane"].is_null() {
-            wanted.insert(format!("disks/{vm}_etcddisk"));
+            wanted.extend([
+                format!("disks/{vm}_etcddisk"),
+                format!("inboundNatRules/{vm}"),
+            ]);
         }
-        provider_ids.insert(text(&machine["spec"]["providerID"]).to_owned());
     }
-    same("Azure resources", &cluster.resource_names().await?, &wanted)?;
-    let nodes = cluster.nodes().await?;
-    same(
-        "Nodes",
-        &nodes
-            .iter()
-            .map(|node| text(&node["spec"]["providerID"]).to_owned())
-            .collect(),
-        &provider_ids,
-    )
+    let mut found = cluster.resource_names().await?;
+    let inventory: Inventory = cluster.resources().await?.into_iter().collect();
+    let rules = inventory.all("inboundNatRules");
+    found.extend(rules.map(|rule| format!("inboundNatRules/{rule}")));
+    same("Azure resources", &found, &wanted)
+}
+
+/// The Nodes are read through the cluster's endpoint, as a user would.
+pub async fn a_node_for_each_machine(cluster: &Cluster) -> Result<()> {
+    let provider_ids = |objects: Vec<Value>| {
+        let ids = objects.iter().map(|it| text(&it["spec"]["providerID"]));
+        ids.map(str::to_owned).collect()
+    };
+    let machines = provider_ids(cluster.list(Kind::AZURE_MACHINE).await?);
+    same("Nodes", &provider_ids(cluster.nodes().await?), &machines)
 }
 
 pub fn same(what: &str, found: &BTreeSet<String>, wanted: &BTreeSet<String>) -> Result<()> {

@@ -1,63 +1,69 @@
 //! The harness of the end-to-end tests.
 //!
-//! A lifecycle is slow in time but not in CPU, so a suite starts one sandbox and runs all of its
-//! scenarios side by side, each on a [`Cluster`] of its own. When they have ended, the sandbox must
-//! have refused no name, hold what it held at first, and stop without leaving a process.
+//! A lifecycle is slow in time but not in CPU, so scenarios share a sandbox and run side by side,
+//! each on a [`Cluster`] of its own. When they have ended, the sandbox must have refused no name,
+//! hold what it held at first, and stop without leaving a process.
 //!
 //! A suite is the `main` of a test binary with `harness = false`, and takes libtest's arguments.
 
 pub mod expect;
 mod instance;
+pub mod quiet;
+mod shared;
 
+use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 use libtest_mimic::{Arguments, Failed, Trial};
-use nix::sys::signal::Signal;
-use serde_json::Value;
-use tokio::sync::{Mutex, OnceCell};
+use tokio::sync::Semaphore;
 
 pub use self::instance::{Instance, Launcher, processes_in};
-use crate::azure::Resource;
+use self::shared::Shared;
 use crate::client::{Cluster, Sandbox};
 use crate::host::tail;
 
 /// The manager's `--sync-period` in a suite: short, so that resyncs can be watched.
 pub const SYNC_PERIOD: Duration = Duration::from_secs(10);
+/// With more API servers than this, they miss Cluster API's deadlines and all gets slower.
+const CONTROL_PLANES_PER_CORE: usize = 4;
 
-type Body = Box<dyn FnOnce(Arc<Shared>) -> LocalBoxFuture<'static, Result<()>> + Send>;
+type Outcome = LocalBoxFuture<'static, Result<()>>;
+type Body = Box<dyn FnOnce() -> Outcome + Send>;
+type Check = Arc<dyn Fn(Arc<Sandbox>) -> Outcome + Send + Sync>;
 
 pub struct Suite {
     program: PathBuf,
     dir: PathBuf,
-    tests: Vec<(&'static str, Body)>,
+    sandboxes: Vec<Arc<Shared>>,
+    /// Where the next scenario runs.
+    current: Arc<Shared>,
+    /// One permit for each control plane that may run.
+    room: Arc<Semaphore>,
+    tests: Vec<(String, Body)>,
+    checks: Vec<(&'static str, Check)>,
     ignored: bool,
-}
-
-/// The suite's sandbox, which the first scenario to run starts.
-struct Shared {
-    launcher: Launcher,
-    started: OnceCell<Result<Started>>,
-}
-
-struct Started {
-    instance: Mutex<Instance>,
-    sandbox: Arc<Sandbox>,
-    resources_at_first: Vec<Value>,
 }
 
 impl Suite {
     /// `program` is the `sandbox` binary. Logs stay under `dir` until the next run.
     pub fn new(program: impl AsRef<Path>, dir: impl AsRef<Path>) -> Self {
+        let (program, dir) = (program.as_ref(), dir.as_ref());
+        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+        let first = Arc::new(Shared::new(program, dir, "sandbox", &[]));
         Self {
-            program: program.as_ref().into(),
-            dir: dir.as_ref().into(),
+            program: program.into(),
+            dir: dir.into(),
+            sandboxes: vec![first.clone()],
+            current: first,
+            room: Arc::new(Semaphore::new(cores * CONTROL_PLANES_PER_CORE)),
             tests: Vec::new(),
+            checks: Vec::new(),
             ignored: false,
         }
     }
@@ -70,31 +76,49 @@ impl Suite {
         }
     }
 
-    /// Adds a test in the shared sandbox. No other may use the name `cluster`, and the test must
-    /// delete what it creates.
+    /// The scenarios that follow share another sandbox, whose manager also gets these flags.
+    pub fn in_sandbox(mut self, name: &str, manager_flags: &[&str]) -> Self {
+        self.current = Arc::new(Shared::new(&self.program, &self.dir, name, manager_flags));
+        self.sandboxes.push(self.current.clone());
+        self
+    }
+
+    /// Adds a test that boots one control plane. No other may use the name `cluster`, and the test
+    /// must delete what it creates. Such tests take turns in the order given, so put long ones first.
     pub fn scenario<F>(
-        mut self,
-        name: &'static str,
-        cluster: &'static str,
-        body: fn(Cluster) -> F,
+        self,
+        name: &str,
+        cluster: &str,
+        body: impl FnOnce(Cluster) -> F + Send + 'static,
     ) -> Self
     where
         F: Future<Output = Result<()>> + 'static,
     {
-        let run = move |shared: Arc<Shared>| async move {
-            let cluster = Cluster::new(shared.start().await?.sandbox.clone(), cluster).await?;
-            match body(cluster.clone()).await {
-                Ok(()) => Ok(()),
-                Err(error) => Err(anyhow!("{error:#}\n\n{}", post_mortem(&cluster).await)),
-            }
-        };
-        self.tests
-            .push((name, Box::new(move |shared| run(shared).boxed_local())));
+        let run = self.on_cluster(cluster, body);
+        self.in_turn(name, run)
+    }
+
+    /// Adds a scenario in which no control plane boots, and which therefore waits for no turn.
+    pub fn scenario_without_nodes<F>(
+        mut self,
+        name: &str,
+        cluster: &str,
+        body: impl FnOnce(Cluster) -> F + Send + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<()>> + 'static,
+    {
+        let run = self.on_cluster(cluster, body);
+        self.tests.push((name.to_owned(), run));
         self
     }
 
     /// Adds a test that starts a sandbox of its own.
-    pub fn standalone<F>(mut self, name: &'static str, body: fn(Launcher) -> F) -> Self
+    pub fn standalone<F>(
+        self,
+        name: &str,
+        body: impl FnOnce(Launcher) -> F + Send + 'static,
+    ) -> Self
     where
         F: Future<Output = Result<()>> + 'static,
     {
@@ -102,26 +126,26 @@ impl Suite {
             program: self.program.clone(),
             dir: self.dir.join(name),
         };
-        self.tests
-            .push((name, Box::new(move |_| body(launcher).boxed_local())));
+        self.in_turn(name, Box::new(move || body(launcher).boxed_local()))
+    }
+
+    /// Adds a check of each shared sandbox, which runs when all scenarios have ended.
+    pub fn afterwards<F>(mut self, name: &'static str, check: fn(Arc<Sandbox>) -> F) -> Self
+    where
+        F: Future<Output = Result<()>> + 'static,
+    {
+        self.checks
+            .push((name, Arc::new(move |sandbox| check(sandbox).boxed_local())));
         self
     }
 
     pub fn run(self) -> Result<ExitCode> {
         let runtime = Arc::new(tokio::runtime::Runtime::new()?);
-        let launcher = Launcher {
-            program: self.program,
-            dir: self.dir.join("sandbox"),
-        };
-        let shared = Arc::new(Shared {
-            launcher,
-            started: OnceCell::new(),
-        });
-        let trial = |name: &str, body: Body| {
-            let (runtime, shared) = (runtime.clone(), shared.clone());
+        let trial = |name: String, body: Body| {
+            let runtime = runtime.clone();
             Trial::test(name, move || {
                 runtime
-                    .block_on(body(shared))
+                    .block_on(body())
                     .map_err(|error| Failed::from(format!("{error:#}")))
             })
         };
@@ -133,16 +157,28 @@ impl Suite {
             .into_iter()
             .map(|(name, body)| trial(name, body).with_ignored_flag(self.ignored));
         let mut failed = libtest_mimic::run(&arguments, trials.collect()).has_failed();
-        if matches!(shared.started.get(), Some(Ok(_))) {
+
+        let mut last = Vec::new();
+        for shared in self.sandboxes {
+            let Some(sandbox) = shared.started() else {
+                continue;
+            };
+            for (name, check) in &self.checks {
+                let (check, sandbox) = (check.clone(), sandbox.clone());
+                let name = format!("{}::{name}", shared.name);
+                last.push(trial(name, Box::new(move || check(sandbox))));
+            }
+            let name = format!("{}::is_left_as_it_was_found", shared.name);
             // A scenario that failed leaves its resources, which is no second failure.
-            let finish: Body = Box::new(move |shared| {
-                async move { shared.start().await?.finish(!failed).await }.boxed_local()
-            });
-            failed |= libtest_mimic::run(
-                &Arguments::default(),
-                vec![trial("the_sandbox_is_left_as_it_was_found", finish)],
-            )
-            .has_failed();
+            let finish = move || async move { shared.finish(!failed).await }.boxed_local();
+            last.push(trial(name, Box::new(finish)));
+        }
+        if !last.is_empty() {
+            let in_order = Arguments {
+                test_threads: Some(1),
+                ..Arguments::default()
+            };
+            failed |= libtest_mimic::run(&in_order, last).has_failed();
         }
         Ok(if failed {
             ExitCode::FAILURE
@@ -150,55 +186,31 @@ impl Suite {
             ExitCode::SUCCESS
         })
     }
-}
 
-impl Shared {
-    async fn start(&self) -> Result<&Started> {
-        let start = || async {
-            let mut instance = self.launcher.spawn(
-                "up",
-                &[&format!("--sync-period={}s", SYNC_PERIOD.as_secs())],
-            )?;
-            let sandbox = Arc::new(instance.ready().await?);
-            Ok(Started {
-                resources_at_first: sandbox.azure.resources().await?,
-                instance: Mutex::new(instance),
-                sandbox,
-            })
+    fn on_cluster<F>(&self, name: &str, body: impl FnOnce(Cluster) -> F + Send + 'static) -> Body
+    where
+        F: Future<Output = Result<()>> + 'static,
+    {
+        let (shared, name) = (self.current.clone(), name.to_owned());
+        let run = move || async move {
+            let cluster = Cluster::new(shared.start().await?, &name).await?;
+            match body(cluster.clone()).await {
+                Ok(()) => Ok(()),
+                Err(error) => Err(anyhow!("{error:#}\n\n{}", post_mortem(&cluster).await)),
+            }
         };
-        self.started
-            .get_or_init(start)
-            .await
-            .as_ref()
-            .map_err(|error| anyhow!("{error:#}"))
+        Box::new(move || run().boxed_local())
     }
-}
 
-impl Started {
-    async fn finish(&self, expect_clean: bool) -> Result<()> {
-        let resources = self.sandbox.azure.resources().await?;
-        let status = self.instance.lock().await.stop(Signal::SIGTERM).await?;
-        ensure!(status.success(), "the sandbox ended with {status}");
-        let left = processes_in(&self.sandbox.dir)?;
-        ensure!(left.is_empty(), "the sandbox left {left:?} running");
-        self.sandbox.check_nothing_was_refused()?;
-
-        let missing_from = |these: &[Value], those: &[Value]| -> Vec<String> {
-            those
-                .iter()
-                .filter(|resource| !these.contains(resource))
-                .map(|resource| Resource(resource).id().to_owned())
-                .collect()
+    fn in_turn(mut self, name: &str, body: Body) -> Self {
+        let room = self.room.clone();
+        let run = move || async move {
+            let _turn = room.acquire().await?;
+            body().await
         };
-        let (new, lost) = (
-            missing_from(&self.resources_at_first, &resources),
-            missing_from(&resources, &self.resources_at_first),
-        );
-        ensure!(
-            !expect_clean || (new.is_empty() && lost.is_empty()),
-            "Azure has gained {new:?} and lost {lost:?}"
-        );
-        Ok(())
+        self.tests
+            .push((name.to_owned(), Box::new(move || run().boxed_local())));
+        self
     }
 }
 

@@ -1,70 +1,77 @@
-//! The Go provider's published manifests, unchanged, from end to end. Needs `EVIDENCE`.
+//! The Go provider's published manifests from end to end. Needs `EVIDENCE`.
 
+#[path = "../../../../tests/support/microsoft.rs"]
+mod microsoft;
+mod names;
+mod published;
+
+use std::collections::BTreeSet;
 use std::process::ExitCode;
+use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
-use sandbox::azure::{Inventory, Resource};
-use sandbox::client::Cluster;
-use sandbox::json::{items, text};
+use anyhow::{Result, ensure};
+use sandbox::client::{Cluster, Sandbox};
+use sandbox::suite::quiet::Calm;
 use sandbox::suite::{Suite, expect};
 
+use self::published::Flavor;
+
+const DEFAULT: &str = "default";
+
 fn main() -> Result<ExitCode> {
-    Suite::new(
+    let suite = Suite::new(
         env!("CARGO_BIN_EXE_sandbox"),
         concat!(env!("CARGO_TARGET_TMPDIR"), "/conformance"),
     )
     .ignored()
-    .scenario("the_default_manifest_runs_unchanged", "default", default)
-    .run()
+    .afterwards("every_put_body_passes_microsofts_schemas", schemas);
+    let mut flavors = match published::self_managed() {
+        Ok(flavors) => flavors,
+        // Without `--ignored` there need be no evidence.
+        Err(error) => {
+            let fail = |_| async { Err(error) };
+            return suite.standalone("the_manifests_are_found", fail).run();
+        }
+    };
+    // The default one takes longest.
+    flavors.sort_by_key(|flavor| flavor.name != DEFAULT);
+    let (gated, plain): (Vec<_>, _) = flavors.into_iter().partition(Flavor::needs_gates);
+    let suite = plain.into_iter().fold(suite, add);
+    let suite = suite.in_sandbox("gated", &[published::GATES]);
+    gated.into_iter().fold(suite, add).run()
 }
 
-fn published(flavor: &str) -> Result<String> {
-    let evidence =
-        std::env::var("EVIDENCE").context("EVIDENCE must name the directory of recorded data")?;
-    let path = format!("{evidence}/upstream/manifests/{flavor}.yaml");
-    std::fs::read_to_string(&path).with_context(|| format!("cannot read {path}"))
+fn add(suite: Suite, flavor: Flavor) -> Suite {
+    let (test, cluster) = (format!("manifest::{}", flavor.name), flavor.cluster.clone());
+    suite.scenario(&test, &cluster, |cluster| life(cluster, flavor))
 }
 
-async fn default(cluster: Cluster) -> Result<()> {
-    cluster.apply(published("default")?).await?;
-    cluster.available(3).await?;
-
-    let inventory: Inventory = cluster.resources().await?.into_iter().collect();
-    for (kind, names) in [
-        ("subnets", &["control-plane-subnet", "node-subnet"][..]),
-        ("securityRules", &["allow_apiserver", "allow_ssh"]),
-        ("frontendIPConfigurations", &["default-public-lb-frontEnd"]),
-        ("backendAddressPools", &["default-public-lb-backendPool"]),
-        ("loadBalancingRules", &["LBRuleHTTPS"]),
-        ("probes", &["HTTPSProbe"]),
-        ("outboundRules", &["OutboundNATAllProtocols"]),
-    ] {
-        let found: Vec<&str> = inventory.all(kind).map(Resource::name).collect();
-        ensure!(found == names, "the {kind} are {found:?}, not {names:?}");
+/// The cluster comes up, goes quiet and is deleted without a trace.
+async fn life(mut cluster: Cluster, flavor: Flavor) -> Result<()> {
+    cluster.apply(flavor.in_namespace(&cluster.name)).await?;
+    cluster.locate().await?;
+    cluster.available(flavor.machines()).await?;
+    expect::a_node_for_each_machine(&cluster).await?;
+    Calm::begin(&cluster).await?.lasts(1).await?;
+    if flavor.name == DEFAULT {
+        names::check(&cluster).await?;
+        return expect::default_lifecycle(&cluster).await;
     }
-    let vnet = inventory
-        .all("virtualNetworks")
-        .next()
-        .context("there is no virtual network")?;
-    let space: Vec<&str> = items(&vnet.property("addressSpace")["addressPrefixes"])
-        .iter()
-        .map(text)
-        .collect();
-    ensure!(space == ["10.0.0.0/8"], "the address space is {space:?}");
-    for (subnet, range) in inventory.all("subnets").zip(["10.0.0.0/16", "10.1.0.0/16"]) {
-        ensure!(
-            subnet.has("addressPrefix", range),
-            "{subnet} is {}",
-            subnet.property("addressPrefix")
-        );
-        let table = inventory
-            .follow(subnet.property("routeTable"))
-            .map(Resource::name);
-        ensure!(
-            table == Some("default-node-routetable"),
-            "{subnet} has the route table {table:?}"
-        );
-    }
+    expect::no_trace(&cluster).await
+}
 
-    expect::default_lifecycle(&cluster).await
+async fn schemas(sandbox: Arc<Sandbox>) -> Result<()> {
+    let (mut schemas, mut faults) = (microsoft::Schemas::default(), BTreeSet::new());
+    for request in sandbox.azure.requests_with_bodies().await? {
+        if request.method == "PUT" && request.is_providers() {
+            faults.extend(schemas.faults(&request.path, &request.body));
+        }
+    }
+    println!("{schemas}");
+    ensure!(faults.is_empty(), "{faults:#?}");
+    ensure!(
+        schemas.has_seen("compute.virtualMachines"),
+        "no VM was made"
+    );
+    Ok(())
 }

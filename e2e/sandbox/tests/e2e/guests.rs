@@ -31,6 +31,7 @@ pub async fn kept_out(cluster: Cluster) -> Result<()> {
 
     allow_join_tokens(&cluster, true).await?;
     cluster.available(2).await?;
+    power_cycle(&cluster).await?;
 
     let kind = Kind(
         "apis/bootstrap.cluster.x-k8s.io/v1beta2",
@@ -90,11 +91,9 @@ async fn allow_join_tokens(cluster: &Cluster, allowed: bool) -> Result<()> {
     Ok(())
 }
 
-pub async fn stopped(cluster: Cluster) -> Result<()> {
-    cluster.apply(cluster.generate(1, 1).await?).await?;
-    cluster.available(2).await?;
-
-    power(&cluster, "-md-0-", "deallocate").await?;
+/// Stops and starts both VMs of a cluster that is up.
+async fn power_cycle(cluster: &Cluster) -> Result<()> {
+    power(cluster, "-md-0-", "deallocate").await?;
     eventually("the worker's Node is not ready", || async {
         let nodes = cluster.nodes().await?;
         ensure!(
@@ -106,7 +105,7 @@ pub async fn stopped(cluster: Cluster) -> Result<()> {
         Ok(())
     })
     .await?;
-    power(&cluster, "-control-plane-", "deallocate").await?;
+    power(cluster, "-control-plane-", "deallocate").await?;
     eventually("the endpoint leads nowhere", || async {
         let answer = format!("{:?}", cluster.nodes().await);
         ensure!(
@@ -117,8 +116,8 @@ pub async fn stopped(cluster: Cluster) -> Result<()> {
     })
     .await?;
 
-    power(&cluster, "-md-0-", "start").await?;
-    power(&cluster, "-control-plane-", "start").await?;
+    power(cluster, "-md-0-", "start").await?;
+    power(cluster, "-control-plane-", "start").await?;
     eventually("both Nodes are ready again", || async {
         let nodes = cluster.nodes().await?;
         ensure!(
@@ -129,8 +128,7 @@ pub async fn stopped(cluster: Cluster) -> Result<()> {
         );
         cluster.check_available(2).await
     })
-    .await?;
-    cluster.delete().await
+    .await
 }
 
 /// Acts on a VM as another Azure user, who waits for their turn if it is busy.

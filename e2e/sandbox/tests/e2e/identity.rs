@@ -1,49 +1,265 @@
-//! Signing in. The other scenarios use workload identity.
+//! Signing in, and who may. The other scenarios use workload identity.
 
-use anyhow::{Result, ensure};
-use sandbox::client::{Cluster, Kind, condition, eventually};
+use anyhow::{Context, Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use sandbox::client::{Cluster, Kind, Manifest, condition, eventually, name};
 use sandbox::json::text;
-use sandbox::simulator::CLIENT_SECRET;
-use serde_json::json;
+use sandbox::suite::expect;
+use serde_json::{Value, json};
 
-const WRONG_SECRET: &str = "a-secret-that-has-expired";
+const IDENTITY: &str = "cluster-identity";
+const NOT_ALLOWED: &str = "NamespaceNotAllowedByIdentity";
+const FIRST: &str = "the-first-secret";
+const SECOND: &str = "the-second-secret";
 
-/// The wrong secret comes first, to show that nothing else could have signed in.
-pub async fn client_secret(cluster: Cluster) -> Result<()> {
-    let mut manifest = cluster.generate(1, 0).await?;
-    let identity = manifest.spec("AzureClusterIdentity")?;
-    identity["type"] = json!("ServicePrincipal");
-    identity["clientSecret"] = json!({ "name": "principal", "namespace": cluster.name });
-    let holding = |secret: &str| {
-        json!({
+/// An application of one scenario's own, with its identity and its Secret in `home`'s namespace.
+struct Principal<'a> {
+    home: &'a Cluster,
+    client: String,
+}
+
+impl<'a> Principal<'a> {
+    /// Moves the manifest's identity to `home`, and makes it this application's.
+    async fn new(home: &'a Cluster, manifest: &mut Manifest) -> Result<Self> {
+        let client = uuid::Uuid::new_v4().to_string();
+        let application = json!({ "clientId": client, "secret": FIRST });
+        let sim = &home.sandbox.azure.arm;
+        sim.post("/_sim/principals", &application).await?;
+
+        let mut identity = manifest.take("AzureClusterIdentity")?;
+        identity["metadata"]["namespace"] = json!(home.name);
+        identity["spec"]["type"] = json!("ServicePrincipal");
+        identity["spec"]["clientID"] = json!(client);
+        identity["spec"]["clientSecret"] = json!({ "name": "principal", "namespace": home.name });
+        home.apply(identity).await?;
+        manifest.spec("AzureCluster")?["identityRef"]["namespace"] = json!(home.name);
+        Ok(Self { home, client })
+    }
+
+    async fn store(&self, secret: &str) -> Result<()> {
+        let object = json!({
             "apiVersion": "v1",
             "kind": "Secret",
             "metadata": { "name": "principal" },
             "stringData": { "clientSecret": secret },
-        })
-    };
-    cluster.apply(holding(WRONG_SECRET)).await?;
-    cluster.apply(manifest).await?;
+        });
+        self.home.apply(object).await
+    }
 
-    eventually("a condition gives Entra's code", || async {
-        let azure_cluster = cluster.get(Kind::AZURE_CLUSTER, &cluster.name).await?;
-        let message = text(&condition(&azure_cluster, "Ready")["message"]);
-        ensure!(message.contains("AADSTS7000215"), "Ready says {message:?}");
+    /// Entra takes only this secret from now on.
+    async fn register(&self, secret: &str) -> Result<()> {
+        let path = format!("/_sim/principals/{}/secret", self.client);
+        let sim = &self.home.sandbox.azure.arm;
+        sim.put(&path, &json!({ "secret": secret })).await.map(drop)
+    }
+
+    async fn requests(&self) -> Result<usize> {
+        let azure = &self.home.sandbox.azure;
+        let requests = azure.requests(|it| it.principal == self.client).await?;
+        Ok(requests.len())
+    }
+}
+
+async fn allow(home: &Cluster, namespaces: Value) -> Result<()> {
+    let patch = json!({ "spec": { "allowedNamespaces": namespaces } });
+    home.merge(Kind::AZURE_IDENTITY, IDENTITY, patch).await
+}
+
+/// The scenario's sandbox never restarts its manager.
+pub async fn rotated(cluster: Cluster) -> Result<()> {
+    let mut manifest = cluster.generate(1, 0).await?;
+    let principal = Principal::new(&cluster, &mut manifest).await?;
+    cluster.apply(manifest).await?;
+    let waiting = cluster.says(Kind::AZURE_CLUSTER, &cluster.name, "IdentityNotFound");
+    mentions(&waiting.await?, &format!("{}/principal", cluster.name))?;
+    ensure!(
+        cluster.resources().await?.is_empty(),
+        "the provider got into Azure without the Secret"
+    );
+    principal.store(FIRST).await?;
+    cluster.available(1).await?;
+
+    let start = cluster.last_request().await?;
+    principal.register(SECOND).await?;
+    // Every other application just signs in again.
+    cluster.sandbox.azure.arm.delete("/_sim/tokens").await?;
+    for kind in [Kind::AZURE_CLUSTER, Kind::AZURE_MACHINE] {
+        for object in cluster.reports(kind, 1, "SignInFailed").await? {
+            mentions(&object, "AADSTS7000215")?;
+            let status = &object["status"];
+            ensure!(
+                status["ready"] == true && status["failureReason"].is_null(),
+                "{} has been given up: {status}",
+                name(&object)
+            );
+        }
+    }
+
+    principal.store(SECOND).await?;
+    let workers = format!("{}-md-0", cluster.name);
+    hands_out(&cluster, &workers, SECOND).await?;
+    cluster.available(1).await?;
+    expect::no_write_since(&cluster, start).await?;
+    cluster.scale_workers(1).await?;
+    cluster.available(2).await?;
+    let vms = cluster.sandbox.azure.vms().await?;
+    let worker = vms.iter().find(|vm| vm.computer_name.starts_with(&workers));
+    let data = worker.and_then(|vm| vm.custom_data.as_ref());
+    let data = BASE64_STANDARD.decode(data.context("no worker has custom data")?)?;
+    ensure!(
+        String::from_utf8(data)?.contains(SECOND),
+        "the worker did not get the new secret"
+    );
+
+    let mut told = std::fs::read_to_string(cluster.sandbox.log("manager"))?;
+    told += &json!(cluster.list(Kind::EVENT).await?).to_string();
+    ensure!(
+        !told.contains(FIRST) && !told.contains(SECOND),
+        "a secret is in an event or in the log"
+    );
+    cluster.delete().await
+}
+
+/// A namespace that is not allowed gets no copy of the secret and no call to Azure, on any path.
+pub async fn fenced(cluster: Cluster) -> Result<()> {
+    let home = Cluster::new(cluster.sandbox.clone(), "fenced-identity").await?;
+    let manifest = cluster.generate(1, 0).await?.without_nodes()?;
+    let mut manifest = manifest.with_lone_machine("lone")?;
+    let principal = Principal::new(&home, &mut manifest).await?;
+    principal.store(FIRST).await?;
+    allow(&home, Value::Null).await?;
+    cluster.apply(manifest).await?;
+    let all_are_refused = || async {
+        for kind in [
+            Kind::AZURE_CLUSTER,
+            Kind::AZURE_MACHINE,
+            Kind::AZURE_MACHINE_TEMPLATE,
+        ] {
+            cluster.reports(kind, 1, NOT_ALLOWED).await?;
+        }
+        anyhow::Ok(())
+    };
+    all_are_refused().await?;
+    let objects = cluster.our_objects().await?;
+    ensure!(
+        objects.iter().all(|object| object["kind"] != "Secret"),
+        "the namespace got a copy"
+    );
+    ensure!(principal.requests().await? == 0, "the identity was used");
+
+    let label = |team: &'static str| {
+        let (kube, namespace) = (&cluster.sandbox.kube, &cluster.name);
+        let patch = json!({ "metadata": { "labels": { "team": team } } });
+        async move {
+            kube.merge(&format!("/api/v1/namespaces/{namespace}"), &patch)
+                .await
+        }
+    };
+    allow(
+        &home,
+        json!({ "selector": { "matchLabels": { "team": "a" } } }),
+    )
+    .await?;
+    label("a").await?;
+    cluster.reports(Kind::AZURE_MACHINE, 1, "Ready").await?;
+    let copies = ["lone".to_owned(), format!("{}-md-0", cluster.name)];
+    for owner in &copies {
+        hands_out(&cluster, owner, FIRST).await?;
+    }
+
+    label("b").await?;
+    all_are_refused().await?;
+    let used = principal.requests().await?;
+    principal.register(SECOND).await?;
+    principal.store(SECOND).await?;
+    cluster.remove(Kind::MACHINE, "lone").await?;
+    cannot_be_deleted(&cluster, Kind::AZURE_MACHINE, "lone").await?;
+    for owner in &copies {
+        let held = &cluster.azure_json(owner).await?["aadClientSecret"];
+        ensure!(held == FIRST, "{owner} was given the new secret");
+    }
+    ensure!(principal.requests().await? == used, "a machine used it");
+
+    label("a").await?;
+    cluster.has_none(Kind::AZURE_MACHINE).await?;
+    cluster.reports(Kind::AZURE_CLUSTER, 1, "Ready").await?;
+    hands_out(&cluster, &copies[1], SECOND).await?;
+    label("b").await?;
+    for kind in [Kind::AZURE_CLUSTER, Kind::AZURE_MACHINE_TEMPLATE] {
+        cluster.reports(kind, 1, NOT_ALLOWED).await?;
+    }
+    let used = principal.requests().await?;
+    cluster.start_deleting().await?;
+    cannot_be_deleted(&cluster, Kind::AZURE_CLUSTER, &cluster.name).await?;
+    ensure!(principal.requests().await? == used, "the cluster used it");
+
+    allow(&home, json!({ "list": [cluster.name] })).await?;
+    expect::no_trace(&cluster).await
+}
+
+async fn cannot_be_deleted(cluster: &Cluster, kind: Kind, name: &str) -> Result<()> {
+    eventually(&format!("{name} is being deleted"), || async {
+        let object = cluster.get(kind, name).await?;
+        ensure!(
+            object["metadata"]["deletionTimestamp"].is_string(),
+            "it is not"
+        );
         Ok(())
     })
     .await?;
-    ensure!(
-        cluster.resources().await?.is_empty(),
-        "the provider got into Azure all the same"
-    );
-    let told =
-        cluster.describe().await? + &std::fs::read_to_string(cluster.sandbox.log("manager"))?;
-    ensure!(
-        !told.contains(WRONG_SECRET),
-        "the secret is in a condition or in the log"
-    );
+    // Deletion makes a new generation, so this is what the teardown says.
+    cluster.says(kind, name, NOT_ALLOWED).await.map(drop)
+}
 
-    cluster.apply(holding(CLIENT_SECRET)).await?;
-    cluster.available(1).await?;
-    cluster.delete().await
+/// An identity that is deleted serves until the last cluster that uses it has left Azure.
+pub async fn outlives(first: Cluster) -> Result<()> {
+    let second = Cluster::new(first.sandbox.clone(), "outlived-too").await?;
+    let mut manifest = first.generate(1, 0).await?.without_nodes()?;
+    first.apply(&manifest).await?;
+    allow(&first, json!({ "list": [first.name, second.name] })).await?;
+    let mut other = second.generate(1, 0).await?.without_nodes()?;
+    other.take("AzureClusterIdentity")?;
+    other.spec("AzureCluster")?["identityRef"]["namespace"] = json!(first.name);
+    second.apply(other).await?;
+    for cluster in [&first, &second] {
+        cluster.reports(Kind::AZURE_CLUSTER, 1, "Ready").await?;
+    }
+
+    let doomed = vec![
+        manifest.take("AzureClusterIdentity")?,
+        manifest.take("Cluster")?,
+    ];
+    first
+        .submit(&["delete", "--wait=false"], Manifest(doomed))
+        .await?;
+    first.delete().await?;
+    let identity = first.get(Kind::AZURE_IDENTITY, IDENTITY).await?;
+    ensure!(
+        identity["metadata"]["deletionTimestamp"].is_string(),
+        "the identity is not being deleted"
+    );
+    second.scale_workers(1).await?;
+    second.reports(Kind::AZURE_MACHINE, 1, "Ready").await?;
+
+    second.delete().await?;
+    first.has_none(Kind::AZURE_IDENTITY).await
+}
+
+fn mentions(object: &Value, part: &str) -> Result<()> {
+    let message = text(&condition(object, "Ready")["message"]);
+    ensure!(
+        message.contains(part) && !message.contains(FIRST),
+        "{} says {message:?}",
+        name(object)
+    );
+    Ok(())
+}
+
+async fn hands_out(cluster: &Cluster, owner: &str, secret: &str) -> Result<()> {
+    eventually(&format!("{owner}-azure-json has {secret}"), || async {
+        let held = &cluster.azure_json(owner).await?["aadClientSecret"];
+        ensure!(held == secret, "it has {held}");
+        Ok(())
+    })
+    .await
 }

@@ -1,48 +1,51 @@
-//! Our own template from end to end: real Kubernetes and Cluster API, and simulated Azure.
+//! Our own templates from end to end: real Kubernetes and Cluster API, and simulated Azure.
 
 mod command;
 mod crash;
+mod external;
 mod guests;
+mod health;
 mod identity;
 mod lifecycle;
+mod order;
 mod quiet;
+mod templates;
+mod topology;
 
 use std::process::ExitCode;
 
 use sandbox::suite::Suite;
+use serde_json::json;
 
+#[rustfmt::skip]
 fn main() -> anyhow::Result<ExitCode> {
-    Suite::new(
-        env!("CARGO_BIN_EXE_sandbox"),
-        concat!(env!("CARGO_TARGET_TMPDIR"), "/e2e"),
-    )
-    .scenario(
-        "a_cluster_is_created_scaled_and_deleted",
-        "scaled",
-        lifecycle::scaled,
-    )
-    .scenario(
-        "a_control_plane_grows_and_is_upgraded",
-        "upgraded",
-        lifecycle::upgraded,
-    )
-    .scenario("a_converged_cluster_is_quiet", "quiet", quiet::quiet)
-    .scenario(
-        "killing_the_manager_changes_nothing",
-        "killed",
-        crash::killed,
-    )
-    .scenario(
-        "a_client_secret_signs_in",
-        "by-secret",
-        identity::client_secret,
-    )
-    .scenario(
-        "broken_wiring_keeps_a_node_out",
-        "miswired",
-        guests::kept_out,
-    )
-    .standalone("the_demo_leaves_no_process", command::demo)
-    .standalone("a_sandbox_confines_what_it_runs", command::confinement)
-    .run()
+    Suite::new(env!("CARGO_BIN_EXE_sandbox"), concat!(env!("CARGO_TARGET_TMPDIR"), "/e2e"))
+        .scenario("three_zones_and_their_workers_are_upgraded", "upgraded", lifecycle::upgraded)
+        .scenario("a_cluster_is_applied_backwards_scaled_and_deleted", "scaled", lifecycle::scaled)
+        .scenario("broken_wiring_keeps_a_node_out", "miswired", guests::kept_out)
+        .scenario("a_client_secret_is_rotated_without_a_restart", "rotated", identity::rotated)
+        .scenario("a_cluster_of_a_class_rests_and_takes_a_new_template", "classy", topology::by_defaults)
+        .scenario_without_nodes("a_class_and_the_provider_share_the_subnets", "co-authored", topology::co_authored)
+        .scenario_without_nodes("a_namespace_that_is_not_allowed_gets_nothing", "fenced", identity::fenced)
+        .scenario_without_nodes("an_identity_outlives_its_clusters", "outlived", identity::outlives)
+        .scenario_without_nodes("any_order_will_do::reversed", "reversed", order::reversed)
+        .scenario_without_nodes("any_order_will_do::shuffled_1", "shuffled-1", |it| order::shuffled(it, 1))
+        .scenario_without_nodes("any_order_will_do::shuffled_2", "shuffled-2", |it| order::shuffled(it, 2))
+        .scenario_without_nodes("applying_again_changes_nothing", "reapplied", order::reapplied)
+        .scenario_without_nodes("drift_is_repaired_and_a_vanished_vm_is_reported", "tampered", health::tampered_with)
+        .scenario_without_nodes("templates_get_their_capacity_and_secret", "furnished", templates::furnished)
+        .scenario_without_nodes("the_control_plane_is_hosted_elsewhere", "hosted", external::control_plane)
+        .scenario_without_nodes("external_infrastructure::is_ready", "external-ready", |it| {
+            external::infrastructure(it, json!({ "ready": true }))
+        })
+        .scenario_without_nodes("external_infrastructure::is_provisioned", "external-provisioned", |it| {
+            external::infrastructure(it, json!({ "initialization": { "provisioned": true } }))
+        })
+        // A restart would hide what the others show, such as a rotation without one.
+        .in_sandbox("restarted", &[])
+        .scenario("a_converged_cluster_is_quiet", "quiet", quiet::quiet)
+        .scenario("killing_the_manager_changes_nothing", "killed", crash::killed)
+        .standalone("the_demo_leaves_no_process", command::demo)
+        .standalone("a_sandbox_confines_what_it_runs", command::confinement)
+        .run()
 }

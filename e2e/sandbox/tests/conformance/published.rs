@@ -1,0 +1,167 @@
+//! Finds the published manifests that can run here, by what they hold.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use sandbox::client::{Manifest, name};
+use sandbox::json::{items, text};
+use serde_json::Value;
+
+/// The manager's flag for the flavors that [`Flavor::needs_gates`].
+pub const GATES: &str = "--feature-gates=EdgeZone=true,APIServerILB=true";
+
+/// What a user applies to get one cluster.
+pub struct Flavor {
+    /// That of the file with the Cluster.
+    pub name: String,
+    /// The Cluster's name.
+    pub cluster: String,
+    files: Vec<File>,
+}
+
+#[derive(Clone)]
+struct File {
+    name: String,
+    yaml: String,
+    manifest: Manifest,
+}
+
+/// Every self-managed cluster without a MachinePool or RKE2 kind, with its ClusterClass if it has one.
+pub fn self_managed() -> Result<Vec<Flavor>> {
+    let mut files = read_all()?;
+    files.retain(File::is_self_managed);
+    let (with_cluster, classes): (Vec<_>, Vec<_>) = files
+        .into_iter()
+        .partition(|file| file.all("Cluster").next().is_some());
+
+    let mut flavors = Vec::new();
+    for file in &with_cluster {
+        for cluster in file.all("Cluster") {
+            let topology = &cluster["spec"]["topology"];
+            let mut files = vec![file.clone()];
+            if !topology.is_null() && !file.has_class_for(topology) {
+                let class = classes.iter().find(|class| class.has_class_for(topology));
+                let class = class.with_context(|| format!("no class fits {}", file.name))?;
+                files.insert(0, class.clone());
+            }
+            flavors.push(Flavor {
+                name: file.name.clone(),
+                cluster: name(cluster).to_owned(),
+                files,
+            });
+        }
+    }
+    for class in &classes {
+        let mut used = flavors.iter().flat_map(|flavor| &flavor.files);
+        ensure!(
+            used.any(|file| file.name == class.name),
+            "no Cluster uses {}",
+            class.name
+        );
+    }
+    let clusters: BTreeSet<_> = flavors.iter().map(|flavor| &flavor.cluster).collect();
+    ensure!(!clusters.is_empty(), "no manifest is self-managed");
+    ensure!(
+        clusters.len() == flavors.len(),
+        "two manifests give their Cluster the same name"
+    );
+    Ok(flavors)
+}
+
+fn read_all() -> Result<Vec<File>> {
+    let evidence =
+        std::env::var("EVIDENCE").context("EVIDENCE must name the directory of recorded data")?;
+    let dir = Path::new(&evidence).join("upstream/manifests");
+    let mut files = Vec::new();
+    for entry in fs::read_dir(&dir).with_context(|| format!("cannot read {}", dir.display()))? {
+        let path = entry?.path();
+        if path.extension().is_some_and(|it| it == "yaml") {
+            let file = File::read(&path);
+            files.push(file.with_context(|| format!("cannot read {}", path.display()))?);
+        }
+    }
+    files.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(files)
+}
+
+impl File {
+    fn read(path: &Path) -> Result<Self> {
+        let yaml = fs::read_to_string(path)?;
+        Ok(Self {
+            name: path.file_stem().unwrap_or_default().display().to_string(),
+            manifest: yaml.parse()?,
+            yaml,
+        })
+    }
+
+    fn all(&self, kind: &str) -> impl Iterator<Item = &Value> {
+        let objects = self.manifest.0.iter();
+        objects.filter(move |object| object["kind"] == kind)
+    }
+
+    fn is_self_managed(&self) -> bool {
+        self.manifest.0.iter().all(|object| {
+            let kind = text(&object["kind"]);
+            let pools = &object["spec"]["topology"]["workers"]["machinePools"];
+            let others = ["Managed", "MachinePool", "RKE2"];
+            pools.is_null() && !others.iter().any(|part| kind.contains(part))
+        })
+    }
+
+    /// The published classes all have one name, so their workers tell them apart.
+    fn has_class_for(&self, topology: &Value) -> bool {
+        fn workers(spec: &Value) -> BTreeSet<&str> {
+            let deployments = items(&spec["workers"]["machineDeployments"]);
+            deployments.iter().map(|it| text(&it["class"])).collect()
+        }
+        self.all("ClusterClass").any(|class| {
+            topology["class"] == name(class)
+                && workers(topology).is_subset(&workers(&class["spec"]))
+        })
+    }
+}
+
+impl Flavor {
+    /// The files as they are written, but for the namespace.
+    pub fn in_namespace(&self, namespace: &str) -> String {
+        let ours = format!("\n  namespace: {namespace}\n");
+        let files = self.files.iter().map(|file| &file.yaml);
+        files
+            .map(|yaml| yaml.replace("\n  namespace: default\n", &ours))
+            .collect::<Vec<_>>()
+            .join("\n---\n")
+    }
+
+    pub fn machines(&self) -> usize {
+        let mut groups = Vec::new();
+        for kind in ["KubeadmControlPlane", "MachineDeployment"] {
+            groups.extend(self.all(kind).map(|object| &object["spec"]));
+        }
+        for topology in self
+            .all("Cluster")
+            .flat_map(|it| it["spec"].get("topology"))
+        {
+            groups.push(&topology["controlPlane"]);
+            groups.extend(items(&topology["workers"]["machineDeployments"]));
+        }
+        let replicas = groups.iter().map(|it| it["replicas"].as_u64().unwrap_or(1));
+        replicas.sum::<u64>() as usize
+    }
+
+    /// Whether it is in an edge zone, or gives a public API server a private address too.
+    pub fn needs_gates(&self) -> bool {
+        self.all("AzureCluster").any(|object| {
+            let balancer = &object["spec"]["networkSpec"]["apiServerLB"];
+            let mut frontends = items(&balancer["frontendIPs"]).iter();
+            !object["spec"]["extendedLocation"].is_null()
+                || (balancer["type"] != "Internal"
+                    && frontends.any(|it| it["privateIP"].is_string()))
+        })
+    }
+
+    fn all(&self, kind: &str) -> impl Iterator<Item = &Value> {
+        self.files.iter().flat_map(move |file| file.all(kind))
+    }
+}
