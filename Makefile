@@ -8,7 +8,7 @@ SEEDS ?= 10000
 
 BIN := $(or $(CARGO_TARGET_DIR),target)/debug
 
-.PHONY: help tools build demo sandbox test conformance soak lint generate test-binaries
+.PHONY: help tools build demo sandbox test conformance soak lint generate
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -16,8 +16,9 @@ help: ## List the targets
 tools: ## Fetch etcd, Kubernetes and Cluster API into ~/.cache/capz
 	hack/tools.sh
 
+# Naming a test switches on the features that tests need, so `make test` compiles no crate again.
 build: tools ## Build capz, azure-sim and sandbox into target/debug
-	cargo build --workspace
+	cargo build --workspace --bins --test e2e
 
 demo: build ## Create a cluster on simulated Azure, show it and delete it
 	$(BIN)/sandbox demo --dir target/demo
@@ -25,15 +26,10 @@ demo: build ## Create a cluster on simulated Azure, show it and delete it
 sandbox: build ## Run a management cluster on simulated Azure until interrupted
 	$(BIN)/sandbox up --dir $(SANDBOX_DIR)
 
-# The three programs again, but with the features that the tests' dependencies switch on,
-# so that a test run compiles each crate once.
-test-binaries: tools
-	cargo build --workspace --all-targets
-
-test: test-binaries ## Run every test, end to end included
+test: build ## Run every test, end to end included
 	cargo test --workspace
 
-conformance: test-binaries ## Hold the provider and the simulator to the data in EVIDENCE
+conformance: build ## Hold the provider and the simulator to the data in EVIDENCE
 	EVIDENCE="$(abspath $(EVIDENCE))" cargo test --workspace --test conformance --test engine --test plan -- --ignored --nocapture
 
 # Optimises only our own two crates, and so reuses the rest of the debug build.
