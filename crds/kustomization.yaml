@@ -5,5 +5,8 @@ resources:
   - azureclusteridentities.yaml
   - azureclusters.yaml
   - azureclustertemplates.yaml
+  - azuremachinepoolmachines.yaml
+  - azuremachinepools.yaml
+  - azuremachinepooltemplates.yaml
   - azuremachines.yaml
   - azuremachinetemplates.yaml

@@ -21,6 +21,8 @@ rules:
       - azureclusteridentities
       - azureclusters
       - azureclustertemplates
+      - azuremachinepoolmachines
+      - azuremachinepools
       - azuremachines
       - azuremachinetemplates
     verbs: [get, list, watch, patch, update]
@@ -29,6 +31,8 @@ rules:
       - azureclusteridentities/status
       - azureclusters/status
       - azureclustertemplates/status
+      - azuremachinepoolmachines/status
+      - azuremachinepools/status
       - azuremachines/status
       - azuremachinetemplates/status
     verbs: [patch, update]
@@ -38,12 +42,25 @@ rules:
       - azureclusteridentities/finalizers
       - azureclusters/finalizers
       - azureclustertemplates/finalizers
+      - azuremachinepoolmachines/finalizers
+      - azuremachinepools/finalizers
       - azuremachines/finalizers
       - azuremachinetemplates/finalizers
     verbs: [update]
   - apiGroups: [cluster.x-k8s.io]
     resources: [clusters, machines]
     verbs: [get, list, watch]
+  # A pool has an object for each instance, and removes an instance by deleting its Machine.
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    resources: [azuremachinepoolmachines]
+    verbs: [create, delete]
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machines]
+    verbs: [delete]
+  # Where an autoscaler sizes the scale set, the MachinePool's replicas follow Azure.
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machinepools]
+    verbs: [get, list, watch, patch]
   # Reads bootstrap data and client secrets; writes the cloud provider's configuration.
   - apiGroups: [""]
     resources: [secrets]

@@ -66,3 +66,18 @@ webhooks:
         apiVersions: [v1beta1]
         operations: [CREATE, UPDATE]
         resources: [azuremachinetemplates]
+  - name: default.azuremachinepool.infrastructure.cluster.x-k8s.io
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service:
+        name: capz-webhook-service
+        namespace: capz-system
+        path: /mutate-infrastructure-cluster-x-k8s-io-v1beta1-azuremachinepool
+    failurePolicy: Fail
+    matchPolicy: Equivalent
+    sideEffects: None
+    rules:
+      - apiGroups: [infrastructure.cluster.x-k8s.io]
+        apiVersions: [v1beta1]
+        operations: [CREATE, UPDATE]
+        resources: [azuremachinepools]

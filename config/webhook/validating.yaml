@@ -81,3 +81,48 @@ webhooks:
         apiVersions: [v1beta1]
         operations: [CREATE, UPDATE]
         resources: [azuremachinetemplates]
+  - name: validation.azuremachinepool.infrastructure.cluster.x-k8s.io
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service:
+        name: capz-webhook-service
+        namespace: capz-system
+        path: /validate-infrastructure-cluster-x-k8s-io-v1beta1-azuremachinepool
+    failurePolicy: Fail
+    matchPolicy: Equivalent
+    sideEffects: None
+    rules:
+      - apiGroups: [infrastructure.cluster.x-k8s.io]
+        apiVersions: [v1beta1]
+        operations: [CREATE, UPDATE]
+        resources: [azuremachinepools]
+  - name: azuremachinepoolmachine.kb.io
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service:
+        name: capz-webhook-service
+        namespace: capz-system
+        path: /validate-infrastructure-cluster-x-k8s-io-v1beta1-azuremachinepoolmachine
+    failurePolicy: Fail
+    matchPolicy: Equivalent
+    sideEffects: None
+    rules:
+      - apiGroups: [infrastructure.cluster.x-k8s.io]
+        apiVersions: [v1beta1]
+        operations: [CREATE, UPDATE]
+        resources: [azuremachinepoolmachines]
+  - name: validation.azuremachinepooltemplate.infrastructure.cluster.x-k8s.io
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service:
+        name: capz-webhook-service
+        namespace: capz-system
+        path: /validate-infrastructure-cluster-x-k8s-io-v1beta1-azuremachinepooltemplate
+    failurePolicy: Fail
+    matchPolicy: Equivalent
+    sideEffects: None
+    rules:
+      - apiGroups: [infrastructure.cluster.x-k8s.io]
+        apiVersions: [v1beta1]
+        operations: [CREATE, UPDATE]
+        resources: [azuremachinepooltemplates]

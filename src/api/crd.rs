@@ -14,8 +14,8 @@ use kube::CustomResourceExt;
 
 use super::conversion::{INFERRED, VIEW_VERSION};
 use super::{
-    AzureCluster, AzureClusterIdentity, AzureClusterTemplate, AzureMachine, AzureMachineTemplate,
-    VERSION,
+    AzureCluster, AzureClusterIdentity, AzureClusterTemplate, AzureMachine, AzureMachinePool,
+    AzureMachinePoolMachine, AzureMachinePoolTemplate, AzureMachineTemplate, VERSION,
 };
 
 const CONTRACT_V1BETA1: &str = "cluster.x-k8s.io/v1beta1";
@@ -27,6 +27,9 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         definition::<AzureClusterIdentity>(),
         with_view(definition::<AzureCluster>()),
         definition::<AzureClusterTemplate>(),
+        definition::<AzureMachinePoolMachine>(),
+        definition::<AzureMachinePool>(),
+        definition::<AzureMachinePoolTemplate>(),
         definition::<AzureMachine>(),
         definition::<AzureMachineTemplate>(),
     ]
@@ -57,7 +60,7 @@ fn definition<K: CustomResourceExt>() -> CustomResourceDefinition {
     ]));
     let names = &mut crd.spec.names;
     names.list_kind = Some(format!("{}List", names.kind));
-    names.short_names = None;
+    names.short_names.take_if(|names| names.is_empty());
     for root in crd.spec.versions.iter_mut().filter_map(schema_of) {
         align_with_capz(root);
         // CAPZ takes an object without a spec, and admission says what that lacks.

@@ -16,6 +16,7 @@ mod crd;
 mod gates;
 mod identity;
 mod machine;
+mod pool;
 mod quantity;
 mod wire;
 
@@ -26,6 +27,7 @@ pub use crd::*;
 pub use gates::*;
 pub use identity::*;
 pub use machine::*;
+pub use pool::*;
 pub use quantity::*;
 
 /// The API group of every kind.

@@ -30,6 +30,8 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(90);
 const READ_RETRIES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
 /// No `Retry-After` holds us longer than this.
 const LONGEST_WAIT: u64 = 3600;
+/// How long a list that is throttled midway waits for its next page.
+const LONGEST_PAGE_WAIT: Duration = Duration::from_secs(60);
 /// Bounds a list whose links never end.
 const MOST_PAGES: usize = 1000;
 
@@ -50,6 +52,8 @@ pub enum Request {
     MergeTags(Value),
     RemoveTags(Value),
     Delete,
+    /// One of the resource's actions, by name, with its body.
+    Post(&'static str, Value),
 }
 
 #[derive(Clone)]
@@ -151,8 +155,20 @@ impl Client {
         url.query_pairs_mut()
             .extend_pairs(filter.map(|filter| ("$filter", filter)));
         let mut items = Vec::new();
-        for _ in 0..MOST_PAGES {
-            let page: Page<T> = self.read(url).await?.json()?;
+        for number in 0..MOST_PAGES {
+            let answer = match self.read(url.clone()).await {
+                // Starting again would spend the allowance on the same pages, and never end.
+                Err(Error {
+                    class: Class::Throttled,
+                    retry_after: Some(wait),
+                    ..
+                }) if number > 0 && wait <= LONGEST_PAGE_WAIT => {
+                    tokio::time::sleep(wait).await;
+                    self.read(url).await
+                }
+                answer => answer,
+            };
+            let page: Page<T> = answer?.json()?;
             items.extend(page.value.into_iter().flatten());
             match page.next_link.filter(|link| !link.is_empty()) {
                 Some(link) => url = self.follow(&link)?,
@@ -183,6 +199,11 @@ impl Client {
             Request::MergeTags(given) => tags("Merge", given)?,
             Request::RemoveTags(given) => tags("Delete", given)?,
             Request::Delete => (Method::Delete, self.url_of(id)?, None, &Precondition::None),
+            Request::Post(action, body) => {
+                let mut url = self.url_of(id)?;
+                url.set_path(&format!("{}/{action}", url.path()));
+                (Method::Post, url, Some(body.clone()), &Precondition::None)
+            }
         };
         if method == Method::Delete && id.is(&kind::VM) {
             // The node has been drained, so an orderly shutdown would only cost time.

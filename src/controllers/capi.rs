@@ -1,10 +1,13 @@
 //! The few fields of Cluster API's own kinds that we read. Nothing else of them is kept in memory.
 
 use kube::{CustomResource, ResourceExt};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 pub const GROUP: &str = "cluster.x-k8s.io";
 pub const CLUSTER_NAME: &str = "cluster.x-k8s.io/cluster-name";
+pub const POOL_NAME: &str = "cluster.x-k8s.io/pool-name";
+pub const DELETE_MACHINE: &str = "cluster.x-k8s.io/delete-machine";
+const REPLICAS_MANAGED_BY: &str = "cluster.x-k8s.io/replicas-managed-by";
 pub const PAUSED: &str = "cluster.x-k8s.io/paused";
 pub const MANAGED_BY: &str = "cluster.x-k8s.io/managed-by";
 pub const WATCH_FILTER: &str = "cluster.x-k8s.io/watch-filter";
@@ -73,12 +76,15 @@ impl Cluster {
     version = "v1beta2",
     kind = "Machine",
     namespaced,
+    status = "MachineStatus",
     schema = "disabled"
 )]
 #[serde(default, rename_all = "camelCase")]
 pub struct MachineSpec {
     pub version: String,
     pub failure_domain: String,
+    #[serde(rename = "providerID")]
+    pub provider_id: String,
     pub bootstrap: Bootstrap,
     pub infrastructure_ref: Reference,
 }
@@ -87,6 +93,73 @@ pub struct MachineSpec {
 #[serde(default, rename_all = "camelCase")]
 pub struct Bootstrap {
     pub data_secret_name: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct MachineStatus {
+    pub node_ref: Option<Reference>,
+    pub node_info: NodeInfo,
+    /// The condition `NodeReady`.
+    #[serde(
+        rename = "conditions",
+        deserialize_with = "is_node_ready",
+        skip_serializing
+    )]
+    pub node_ready: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct NodeInfo {
+    pub kubelet_version: String,
+}
+
+fn is_node_ready<'de, D: Deserializer<'de>>(conditions: D) -> Result<bool, D::Error> {
+    #[derive(Deserialize)]
+    struct Condition {
+        r#type: String,
+        status: String,
+    }
+    let conditions = Vec::<Condition>::deserialize(conditions)?;
+    Ok(conditions
+        .iter()
+        .any(|it| it.r#type == "NodeReady" && it.status == "True"))
+}
+
+#[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[kube(
+    group = "cluster.x-k8s.io",
+    version = "v1beta2",
+    kind = "MachinePool",
+    namespaced,
+    schema = "disabled"
+)]
+#[serde(default, rename_all = "camelCase")]
+pub struct MachinePoolSpec {
+    pub replicas: i32,
+    pub failure_domains: Vec<String>,
+    pub template: MachineTemplate,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct MachineTemplate {
+    pub spec: MachineSpec,
+}
+
+impl MachinePool {
+    /// The name of its AzureMachinePool, if that is what its infrastructure is.
+    pub fn azure_pool(&self) -> Option<&str> {
+        let Reference { kind, name } = &self.spec.template.spec.infrastructure_ref;
+        (kind == "AzureMachinePool").then_some(name)
+    }
+
+    pub fn is_externally_scaled(&self) -> bool {
+        self.annotations()
+            .get(REPLICAS_MANAGED_BY)
+            .is_some_and(|by| by != "false")
+    }
 }
 
 /// The name of the owner of this Cluster API kind, at whatever version the reference was written.

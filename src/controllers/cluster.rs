@@ -2,17 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use kube::ResourceExt;
+use kube::{ResourceExt, runtime::reflector::Store};
 
 use super::{
     capi::{self, Cluster, is_deleting},
     context::{Context, Waker, namespace},
     identity,
-    lifecycle::{Halt, Managed},
+    lifecycle::{Halt, Managed, has_finalizer},
     subject::{LEDGER, Subject},
 };
 use crate::{
-    api::{AzureCluster, AzureClusterStatus, AzureMachine, Condition, Initialization},
+    api::{AzureCluster, AzureClusterStatus, Condition, Initialization},
     arm::Client,
     engine::{Ledger, Problem, Reason, Report},
     plan::{
@@ -111,7 +111,8 @@ impl Managed for AzureCluster {
             .cluster_name()
             .unwrap_or(&subject.ledger.origin.cluster)
             .to_owned();
-        machines_gone(cx, &object, &name)?;
+        all_gone(&cx.stores.azure_machines, &object, &name)?;
+        all_gone(&cx.stores.pools, &object, &name)?;
         let mut report = Report::default();
         if !subject.holds_nothing() {
             let infra = cx.infra(&object, &name)?;
@@ -183,28 +184,25 @@ fn may_begin(cx: &Context, object: &AzureCluster, infra: &Infra) -> Result<(), P
 }
 
 /// Deleting the network or the group would take running machines with it.
-fn machines_gone(cx: &Context, object: &AzureCluster, cluster: &str) -> Result<(), Problem> {
-    let holds_out = |machine: &AzureMachine| {
-        namespace(machine) == namespace(object)
-            && machine.cluster_name() == Some(cluster)
-            && machine
-                .finalizers()
-                .iter()
-                .any(|finalizer| Some(finalizer.as_str()) == AzureMachine::FINALIZER)
+fn all_gone<K: Managed>(
+    store: &Store<K>,
+    object: &AzureCluster,
+    cluster: &str,
+) -> Result<(), Problem> {
+    let holds_out = |member: &K| {
+        namespace(member) == namespace(object)
+            && member.cluster_name() == Some(cluster)
+            && has_finalizer(member)
     };
-    let names: BTreeSet<_> = cx
-        .stores
-        .azure_machines
-        .state_filter(holds_out)
-        .iter()
-        .map(|machine| machine.name_any())
-        .collect();
+    let members = store.state_filter(holds_out);
+    let names: BTreeSet<_> = members.iter().map(|member| member.name_any()).collect();
     match names.first() {
         None => Ok(()),
         Some(first) => Err(Problem::new(
             Reason::WaitingForMachines,
             format!(
-                "Nothing is deleted while the cluster has AzureMachines ({}, such as {first}). Delete the Cluster to remove them.",
+                "Nothing is deleted while the cluster has {}s ({}, such as {first}). Delete the Cluster to remove them.",
+                K::kind(&()),
                 names.len()
             ),
         )),

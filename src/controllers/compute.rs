@@ -1,15 +1,13 @@
 //! What machines and pools both need from Kubernetes, to be made and to be deleted.
 
-use std::sync::Arc;
-
 use k8s_openapi::api::core::v1::Secret as KubeSecret;
 use kube::ResourceExt;
 
 use super::{
-    capi::{Bootstrap, Cluster},
+    capi::{Bootstrap, Cluster, is_deleting},
     context::{Context, Object, namespace},
     identity::{self, Access},
-    lifecycle::{Halt, Managed},
+    lifecycle::{Halt, Managed, has_finalizer},
     subject::Subject,
 };
 use crate::{
@@ -106,7 +104,8 @@ pub fn random_password() -> Secret {
 pub struct Remains {
     /// The Cluster's name.
     pub name: String,
-    pub azure_cluster: Option<Arc<AzureCluster>>,
+    /// Whether our teardown of the whole cluster comes next.
+    pub cluster_follows: bool,
     pub infra: Option<Infra>,
     pub access: Access,
 }
@@ -140,9 +139,11 @@ pub async fn remains<K: Managed>(
             return Err(Problem::new(Reason::DeletionBlocked, message).into());
         }
     };
+    let we_tear_down = |it: &AzureCluster| !it.is_ignored(cluster) && has_finalizer(it);
     Ok(Remains {
         name: name.into(),
-        azure_cluster,
+        cluster_follows: cluster.is_some_and(is_deleting)
+            && azure_cluster.as_deref().is_some_and(we_tear_down),
         infra,
         access: identity::resolve(cx, namespace(object), &origin).await?,
     })

@@ -13,12 +13,15 @@ use tokio::time::Instant;
 
 use super::{
     Settings,
-    capi::{Cluster, Machine},
+    capi::{Cluster, Machine, MachinePool},
     catalogs::Catalogs,
     lifecycle::Halt,
 };
 use crate::{
-    api::{AzureCluster, AzureClusterIdentity, AzureMachine, AzureMachineTemplate},
+    api::{
+        AzureCluster, AzureClusterIdentity, AzureMachine, AzureMachinePool,
+        AzureMachinePoolMachine, AzureMachineTemplate,
+    },
     arm::Azure,
     engine::{Engine, Problem, Reason},
     plan::Infra,
@@ -82,7 +85,8 @@ macro_rules! caches {
 
 caches!(
     clusters: Cluster, machines: Machine, identities: AzureClusterIdentity,
-    azure_clusters: AzureCluster, azure_machines: AzureMachine, templates: AzureMachineTemplate
+    azure_clusters: AzureCluster, azure_machines: AzureMachine, templates: AzureMachineTemplate,
+    machine_pools: MachinePool, pools: AzureMachinePool, pool_machines: AzureMachinePoolMachine
 );
 
 #[derive(Clone)]
@@ -105,12 +109,16 @@ pub struct Wakers {
     pub clusters: Waker<AzureCluster>,
     pub machines: Waker<AzureMachine>,
     pub templates: Waker<AzureMachineTemplate>,
+    pub pools: Waker<AzureMachinePool>,
+    pub pool_machines: Waker<AzureMachinePoolMachine>,
 }
 
 pub struct Queues {
     pub clusters: UnboundedReceiver<ObjectRef<AzureCluster>>,
     pub machines: UnboundedReceiver<ObjectRef<AzureMachine>>,
     pub templates: UnboundedReceiver<ObjectRef<AzureMachineTemplate>>,
+    pub pools: UnboundedReceiver<ObjectRef<AzureMachinePool>>,
+    pub pool_machines: UnboundedReceiver<ObjectRef<AzureMachinePoolMachine>>,
 }
 
 pub fn namespace(object: &impl Resource) -> &str {
@@ -121,6 +129,7 @@ impl Context {
     pub fn new(kube: kube::Client, azure: Azure, settings: Settings) -> (Self, Writers, Queues) {
         let writers = Writers::default();
         let (clusters, machines, templates) = (unbounded(), unbounded(), unbounded());
+        let (pools, pool_machines) = (unbounded(), unbounded());
         let cx = Self {
             kube,
             azure,
@@ -132,6 +141,8 @@ impl Context {
                 clusters: Waker(clusters.0),
                 machines: Waker(machines.0),
                 templates: Waker(templates.0),
+                pools: Waker(pools.0),
+                pool_machines: Waker(pool_machines.0),
             },
             started: Instant::now(),
         };
@@ -142,6 +153,8 @@ impl Context {
                 clusters: clusters.1,
                 machines: machines.1,
                 templates: templates.1,
+                pools: pools.1,
+                pool_machines: pool_machines.1,
             },
         )
     }

@@ -49,6 +49,11 @@ pub trait Managed: Object {
     /// Whether the object is none of our business, and gets not even a status.
     fn is_ignored(&self, cluster: Option<&Cluster>) -> bool;
 
+    /// What to say of an object that belongs to no Cluster yet.
+    fn without_owner() -> Halt {
+        waiting_for_owner()
+    }
+
     fn apply(
         subject: &mut Subject<Self>,
         cluster: &Cluster,
@@ -144,6 +149,11 @@ fn start_delay<K: Managed>(object: &K, cx: &Context) -> Option<Duration> {
     (is_settled(object) && !is_paused(object, Some(&cluster))).then_some(left)
 }
 
+pub fn has_finalizer<K: Managed>(object: &K) -> bool {
+    let mut finalizers = object.finalizers().iter();
+    finalizers.any(|finalizer| Some(finalizer.as_str()) == K::FINALIZER)
+}
+
 pub fn is_settled<K: Managed>(object: &K) -> bool {
     let mut status = object.status().cloned().unwrap_or_default();
     !is_deleting(object)
@@ -234,7 +244,7 @@ async fn work<K: Managed>(
             format!("Waiting for Cluster {name} to exist."),
         )
         .into()),
-        (None, None) => Err(waiting_for_owner()),
+        (None, None) => Err(K::without_owner()),
     }
 }
 

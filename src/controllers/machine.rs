@@ -154,19 +154,10 @@ impl Managed for AzureMachine {
         }
         let Remains {
             name,
-            azure_cluster,
+            cluster_follows,
             infra,
             access,
         } = compute::remains(cx, &object, &subject.ledger, cluster).await?;
-        let we_tear_down = |it: &AzureCluster| {
-            !it.is_ignored(cluster)
-                && it
-                    .finalizers()
-                    .iter()
-                    .any(|finalizer| finalizer == super::cluster::FINALIZER)
-        };
-        let cluster_follows =
-            cluster.is_some_and(is_deleting) && azure_cluster.as_deref().is_some_and(we_tear_down);
         let input = Teardown {
             object: &object,
             infra: infra.as_ref(),

@@ -3,7 +3,9 @@
 //! ```text
 //! Cluster ──▶ AzureCluster ──▶ AzureClusterIdentity ──▶ Secret
 //!    ├──▶ Machine ──▶ AzureMachine ───────┐
-//!    └──▶ AzureMachineTemplate ───────────┴──▶ <name>-azure-json
+//!    ├──▶ AzureMachineTemplate ───────────┼──▶ <name>-azure-json
+//!    └──▶ MachinePool ──▶ AzureMachinePool┘
+//!            └──▶ Machine ──▶ AzureMachinePoolMachine
 //! ```
 
 mod capi;
@@ -16,6 +18,9 @@ mod context;
 mod identity;
 mod lifecycle;
 mod machine;
+mod members;
+mod pool;
+mod pool_machine;
 mod routes;
 mod subject;
 mod template;
@@ -43,6 +48,8 @@ pub struct Settings {
     pub sync_period: Duration,
     pub cluster_concurrency: u16,
     pub machine_concurrency: u16,
+    pub pool_concurrency: u16,
+    pub pool_machine_concurrency: u16,
     /// For an AzureCluster that names no subscription.
     pub subscription: Option<String>,
     /// The projected token with which workload identities sign in.
@@ -65,7 +72,29 @@ pub async fn run(kube: kube::Client, azure: Azure, settings: Settings) {
             machine_concurrency,
             ..
         } = cx.settings;
+        let pools = async {
+            let Settings {
+                gates,
+                pool_concurrency,
+                pool_machine_concurrency,
+                ..
+            } = cx.settings;
+            // The queues are dropped otherwise, and so do not fill up.
+            let (pools, machines) = (queues.pools, queues.pool_machines);
+            if gates.machine_pool {
+                tokio::join!(
+                    control(&cx, &cx.stores.pools, pools, pool_concurrency),
+                    control(
+                        &cx,
+                        &cx.stores.pool_machines,
+                        machines,
+                        pool_machine_concurrency
+                    ),
+                );
+            }
+        };
         tokio::join!(
+            pools,
             control(
                 &cx,
                 &cx.stores.azure_clusters,

@@ -1,5 +1,7 @@
 //! Which objects a change wakes. Our own writes to status and ledger wake nobody.
 
+use std::collections::HashMap;
+
 use futures::StreamExt;
 use k8s_openapi::api::core::v1::Secret;
 use kube::{
@@ -7,21 +9,29 @@ use kube::{
     core::PartialObjectMeta,
     runtime::{
         WatchStreamExt,
+        reflector::ObjectRef,
         watcher::{self, Event, watcher},
     },
 };
 
 use super::{
-    capi::{self, Cluster, Machine, is_deleting},
+    capi::{self, Cluster, Machine, MachinePool, is_deleting},
     cloud_config,
     compute::is_ready,
     context::{Context, Object, Writers, namespace},
     identity,
     lifecycle::{self, Managed},
+    members,
     subject::LEDGER,
     watch::{self, Share, watch},
 };
-use crate::api::{AzureCluster, AzureClusterIdentity, AzureMachine, AzureMachineTemplate};
+use crate::{
+    api::{
+        AzureCluster, AzureClusterIdentity, AzureMachinePool, AzureMachinePoolMachine,
+        AzureMachineTemplate, InstanceStatus,
+    },
+    plan::pool as plan,
+};
 
 pub async fn watch_all(cx: &Context, writers: Writers) {
     let Writers {
@@ -31,6 +41,9 @@ pub async fn watch_all(cx: &Context, writers: Writers) {
         azure_clusters,
         azure_machines,
         templates,
+        machine_pools,
+        pools,
+        pool_machines,
     } = writers;
     tokio::join!(
         watch(cx, clusters, Share::Labelled, |old, new| cluster(
@@ -53,7 +66,7 @@ pub async fn watch_all(cx: &Context, writers: Writers) {
             azure_cluster(cx, old, new)
         }),
         watch(cx, azure_machines, Share::Labelled, |old, new| {
-            azure_machine(cx, old, new)
+            cluster_member(cx, old, new)
         }),
         watch(
             cx,
@@ -61,6 +74,13 @@ pub async fn watch_all(cx: &Context, writers: Writers) {
             Share::Labelled,
             |old, new: &AzureMachineTemplate| own(cx, old, new)
         ),
+        watch(cx, machine_pools, Share::Labelled, |old, new| machine_pool(
+            cx, old, new
+        )),
+        watch(cx, pools, Share::Labelled, |old, new| pool(cx, old, new)),
+        watch(cx, pool_machines, Share::Labelled, |old, new| pool_machine(
+            cx, old, new
+        )),
         secrets(cx),
     );
 }
@@ -98,7 +118,7 @@ fn was_edited<K: Object>(old: &K, new: &K) -> bool {
     ) || !theirs(old).eq(theirs(new))
 }
 
-/// Wakes a Cluster's machines and templates.
+/// Wakes a Cluster's machines, pools and templates.
 fn members(cx: &Context, in_namespace: &str, cluster: &str) {
     fn wake<K: Managed>(
         cx: &Context,
@@ -114,6 +134,8 @@ fn members(cx: &Context, in_namespace: &str, cluster: &str) {
     }
     wake(cx, &cx.stores.azure_machines, in_namespace, cluster);
     wake(cx, &cx.stores.templates, in_namespace, cluster);
+    wake(cx, &cx.stores.pools, in_namespace, cluster);
+    wake(cx, &cx.stores.pool_machines, in_namespace, cluster);
 }
 
 fn cluster(cx: &Context, old: Option<&Cluster>, new: &Cluster) {
@@ -134,6 +156,76 @@ fn machine(cx: &Context, old: Option<&Machine>, new: &Machine) {
     if reference.kind == "AzureMachine" && old.is_none_or(|old| old.spec != new.spec) {
         cx.wake.machines.by_name(namespace(new), &reference.name);
     }
+    let Some(is) = members::machine(new) else {
+        return;
+    };
+    let was = old.and_then(members::machine);
+    if was.as_ref() != Some(&is) {
+        cx.wake
+            .pool_machines
+            .by_name(namespace(new), &reference.name);
+    }
+    // A pool reads Azure whenever it wakes, so it is spared each new Machine's first steps.
+    let telling = |it: &plan::Machine| {
+        (
+            it.deleting,
+            it.marked,
+            it.node.clone().filter(|node| node.ready),
+        )
+    };
+    if telling(&was.unwrap_or_default()) != telling(&is) {
+        let owner = capi::owner(new, "MachinePool").unwrap_or_default();
+        let owner = cx
+            .stores
+            .machine_pools
+            .get(&ObjectRef::new(owner).within(namespace(new)));
+        owner.inspect(|owner| machine_pool(cx, None, owner));
+    }
+}
+
+fn machine_pool(cx: &Context, old: Option<&MachinePool>, new: &MachinePool) {
+    let state = |it: &MachinePool| (it.is_externally_scaled(), is_deleting(it));
+    if let Some(name) = new.azure_pool()
+        && old.is_none_or(|old| old.spec != new.spec || state(old) != state(new))
+    {
+        cx.wake.pools.by_name(namespace(new), name);
+    }
+}
+
+fn pool(cx: &Context, old: Option<&AzureMachinePool>, new: &AzureMachinePool) {
+    cluster_member(cx, old, new);
+    fn instances(pool: &AzureMachinePool) -> HashMap<&String, &InstanceStatus> {
+        let instances = pool.status.iter().flat_map(|status| &status.instances);
+        instances.map(|it| (&it.provider_id, it)).collect()
+    }
+    let (was, is) = (old.map(instances), instances(new));
+    if was.as_ref() == Some(&is) {
+        return;
+    }
+    let is_affected = |machine: &AzureMachinePoolMachine| {
+        let id = &machine.spec.provider_id;
+        members::is_of(machine, new) && was.as_ref().is_none_or(|was| was.get(id) != is.get(id))
+    };
+    for machine in cx.stores.pool_machines.state_filter(is_affected) {
+        cx.wake.pool_machines.object(&machine);
+    }
+}
+
+fn pool_machine(
+    cx: &Context,
+    old: Option<&AzureMachinePoolMachine>,
+    new: &AzureMachinePoolMachine,
+) {
+    own(cx, old, new);
+    let state = |it: &AzureMachinePoolMachine| {
+        let it = members::pool_machine(it);
+        (it.deleting, it.paused, it.marked)
+    };
+    if old.map(state).unwrap_or_default() != state(new)
+        && let Some(pool) = cx.stores.pools.find(|pool| members::is_of(new, pool))
+    {
+        cx.wake.pools.object(&pool);
+    }
 }
 
 fn azure_cluster(cx: &Context, old: Option<&AzureCluster>, new: &AzureCluster) {
@@ -146,9 +238,9 @@ fn azure_cluster(cx: &Context, old: Option<&AzureCluster>, new: &AzureCluster) {
     }
 }
 
-fn azure_machine(cx: &Context, old: Option<&AzureMachine>, new: &AzureMachine) {
+fn cluster_member<K: Managed>(cx: &Context, old: Option<&K>, new: &K) {
     own(cx, old, new);
-    // An AzureCluster that is being deleted waits for its machines.
+    // An AzureCluster that is being deleted waits for its machines and pools.
     if is_deleting(new) && old.is_none() {
         let waits =
             |object: &AzureCluster| is_deleting(object) && namespace(object) == namespace(new);
@@ -194,6 +286,14 @@ async fn secrets(cx: &Context) {
         if let Some(owner) = named.1.strip_suffix(cloud_config::SUFFIX) {
             cx.wake.templates.by_name(&named.0, owner);
             cx.wake.machines.by_name(&named.0, owner);
+            cx.wake.pools.by_name(&named.0, owner);
+        }
+        let boots_from_it = |pool: &MachinePool| {
+            let name = &pool.spec.template.spec.bootstrap.data_secret_name;
+            namespace(pool) == named.0 && name.as_ref() == Some(&named.1)
+        };
+        for pool in cx.stores.machine_pools.state_filter(boots_from_it) {
+            machine_pool(cx, None, &pool);
         }
         for identity in cx
             .stores

@@ -54,7 +54,7 @@ pub fn post_params() -> PostParams {
     }
 }
 
-fn json_patch(operations: Vec<Value>) -> kube::Result<Patch<()>> {
+pub fn json_patch(operations: Vec<Value>) -> kube::Result<Patch<()>> {
     serde_json::from_value(operations.into())
         .map(Patch::Json)
         .map_err(kube::Error::SerdeError)
@@ -78,10 +78,7 @@ impl<'a, K: Managed> Subject<'a, K> {
     }
 
     pub fn has_finalizer(&self) -> bool {
-        self.object
-            .finalizers()
-            .iter()
-            .any(|finalizer| Some(finalizer.as_str()) == K::FINALIZER)
+        lifecycle::has_finalizer(&self.object)
     }
 
     /// We never store the finalizer without a ledger, so an object that has only that is CAPZ's.

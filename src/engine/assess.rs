@@ -65,7 +65,7 @@ impl Assessment {
 /// Whether the step depends on what Azure holds.
 pub(super) fn needs_reading(resource: &Resource, seen: &Observed) -> bool {
     match resource.intent {
-        Intent::Released => false,
+        Intent::Released | Intent::Action => false,
         Intent::Incidental => resource.ours.is_none() && !seen.claims().contains_key(&resource.id),
         _ => true,
     }
@@ -73,6 +73,18 @@ pub(super) fn needs_reading(resource: &Resource, seen: &Observed) -> bool {
 
 pub(super) fn assess(resource: &Resource, seen: &Observed) -> Assessment {
     let id = &resource.id;
+    if let Some(action) = &resource.action {
+        let step = if action.begun {
+            Step::Wait(Problem::under_way(action.verb, id))
+        } else {
+            Step::write(
+                action.verb,
+                Request::Post(action.name, action.body.clone()),
+                vec![],
+            )
+        };
+        return Assessment::new(step, None);
+    }
     let claim = seen.claims().get(id).cloned();
     if !needs_reading(resource, seen) {
         let claimed = resource.intent == Intent::Incidental && resource.ours != Some(false);
@@ -90,7 +102,7 @@ pub(super) fn assess(resource: &Resource, seen: &Observed) -> Assessment {
                 claim,
             ),
         },
-        (Intent::Consulted | Intent::Released, _) => (Step::Done, claim),
+        (Intent::Consulted | Intent::Released | Intent::Action, _) => (Step::Done, claim),
         (Intent::Absent, Sight::Absent) => (Step::Done, None),
         (Intent::Incidental, Sight::Absent) => (Step::Done, Some(Claim::default())),
         (Intent::Borrowed, Sight::Absent) => (

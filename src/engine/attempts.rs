@@ -117,20 +117,25 @@ impl Attempts {
             .collect()
     }
 
-    /// The fields of each resource's last write, where that failed.
-    pub fn failed_fields(&self, owner: &str) -> BTreeMap<Id, Vec<String>> {
+    /// The fields of each resource's last write, where Azure refused that.
+    pub fn refused_fields(&self, owner: &str) -> BTreeMap<Id, Vec<String>> {
         let owners = lock(&self.0);
         let attempts = owners.get(owner).into_iter().flatten();
         attempts
-            .filter(|(_, last)| last.result.is_err())
+            .filter(|(_, last)| {
+                last.result
+                    .as_ref()
+                    .is_err_and(|error| error.class == Class::Refused)
+            })
             .map(|(id, last)| (id.clone(), last.change.fields.clone()))
             .collect()
     }
 
-    pub fn retain(&self, owner: &str, keep: impl Fn(&Id) -> bool) {
+    /// `keep` is also told whether the write is one that recurs, and has failed.
+    pub fn retain(&self, owner: &str, keep: impl Fn(&Id, bool) -> bool) {
         let mut owners = lock(&self.0);
         if let Some(attempts) = owners.get_mut(owner) {
-            attempts.retain(|id, _| keep(id));
+            attempts.retain(|id, last| keep(id, last.recurs && last.result.is_err()));
             if attempts.is_empty() {
                 owners.remove(owner);
             }

@@ -30,7 +30,7 @@ pub use merge::{differences, lay_over, without_nulls};
 pub use observed::{Observed, Sight, provisioning_state, tag};
 pub use outcome::{Change, Problem, Reason, Report, Verb};
 pub use plan::Plan;
-pub use resource::{Intent, Listing, Resource, Revision};
+pub use resource::{Action, Intent, Listing, Resource, Revision};
 use tokio::task::JoinSet;
 
 use crate::arm::Client;
@@ -84,6 +84,6 @@ impl Engine {
 
     /// Drops what is remembered of an object that no longer exists.
     pub fn forget(&self, owner_key: &str) {
-        self.attempts.retain(owner_key, |_| false);
+        self.attempts.retain(owner_key, |_, _| false);
     }
 }

@@ -27,7 +27,7 @@ pub struct Observed {
     pub(super) readings: BTreeMap<Id, Reading>,
     pub(super) ledger: Ledger,
     pub(super) ownership_tag: String,
-    pub(super) failed_fields: BTreeMap<Id, Vec<String>>,
+    pub(super) refused_fields: BTreeMap<Id, Vec<String>>,
 }
 
 impl Observed {
@@ -36,7 +36,7 @@ impl Observed {
             readings: BTreeMap::new(),
             ledger,
             ownership_tag,
-            failed_fields: BTreeMap::new(),
+            refused_fields: BTreeMap::new(),
         }
     }
 
@@ -86,9 +86,9 @@ impl Observed {
             .is_some_and(|claim| claim.entries.contains(&merge::entry(list, key)))
     }
 
-    /// The fields of our last write to it, if that failed. A restart forgets them.
-    pub fn failed_fields(&self, id: &Id) -> &[String] {
-        self.failed_fields.get(id).map_or(&[], Vec::as_slice)
+    /// The fields of our last write to it, if Azure refused that. A restart forgets them.
+    pub fn refused_fields(&self, id: &Id) -> &[String] {
+        self.refused_fields.get(id).map_or(&[], Vec::as_slice)
     }
 
     /// The readings of a top-level resource and of its children.

@@ -27,9 +27,11 @@ reasons! {
     waiting:
         WaitingForDependency WaitingForOwner WaitingForCluster WaitingForClusterInfrastructure
         WaitingForBootstrapData WaitingForMachines ExternallyManagedControlPlane ClusterDeleting
+        NodeProvisioning NodeConditionsFailed BootstrapInProgress WaitingForNodes
+        ScaleSetScalingUp ScaleSetScalingDown ScaleSetModelOutOfDate
         Creating Updating Deleting KubernetesUnavailable AzureUnavailable Throttled Retrying;
     stalled:
-        NotConverging DeletionBlocked DeletionFailed Failed ResourceNotFound NotOwned
+        NotConverging DeletionBlocked DeletionFailed BootstrapFailed Failed ResourceNotFound NotOwned
         UserAssignedIdentityMissing SizeNotAvailable InvalidSpec VMDeleted SignInFailed
         IdentityNotFound InvalidIdentity NamespaceNotAllowedByIdentity UnreadableLedger;
 }

@@ -77,8 +77,10 @@ impl<'a> Pass<'a> {
         let mut waves = 0;
         loop {
             waves += 1;
-            self.seen.failed_fields = self.engine.attempts.failed_fields(&self.owner.key);
+            self.seen.refused_fields = self.engine.attempts.refused_fields(&self.owner.key);
             let plan = planner(&self.seen).with_leftovers(self.seen.claims().keys());
+            // What is judged together with a fresh collection must be as fresh itself.
+            self.listing &= plan.resources.values().all(|it| it.listing.is_none());
             // Taken before overtaken readings are dropped, so no write can end unseen between the two.
             let activity = self.activity(&plan);
             if waves < MOST_WAVES && (self.drop_overtaken() || self.read(&plan).await) {
@@ -288,7 +290,7 @@ impl<'a> Pass<'a> {
         change: Change,
         guard: Guard,
     ) -> (Option<Change>, bool) {
-        let answer = self.client.write(&change.id, &write.request).await;
+        let answer = self.client.write(resource.target(), &write.request).await;
         let accepted = answer.is_ok().then(|| change.clone());
         if accepted.is_some() {
             tracing::info!(resource = %change.id, fields = change.fields.join(", "), "sent {}", change.verb.plain());
@@ -322,9 +324,16 @@ impl<'a> Pass<'a> {
     }
 
     fn report(self, plan: Plan, notes: Vec<String>, mut wave: Wave) -> Report {
+        // A write that recurs stays in back-off while it is not needed, as between two tries at an
+        // instance that keeps failing.
         self.engine
             .attempts
-            .retain(&self.owner.key, |id| wave.problems.contains_key(id));
+            .retain(&self.owner.key, |id, keeps_failing| {
+                wave.problems.contains_key(id) || (keeps_failing && plan.resources.contains_key(id))
+            });
+        if let Some(poll) = plan.poll {
+            wave.retry(poll);
+        }
         let resources = plan.resources.into_iter().map(|(id, resource)| {
             let problem = wave.problems.remove(&id);
             (id, (resource.intent, problem))

@@ -1,6 +1,6 @@
 //! All that one object wants of Azure, given what has been read so far.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use super::{Intent, Problem, Resource};
 use crate::arm::Id;
@@ -12,6 +12,8 @@ pub struct Plan {
     pub problems: Vec<Problem>,
     /// What the spec asks for but is left alone on purpose.
     pub notes: Vec<String>,
+    /// How soon to look again, where Azure changes without an operation ending.
+    pub poll: Option<Duration>,
     pub(super) scope: Scope,
     pub(super) no_creation: Option<Problem>,
 }
@@ -81,7 +83,7 @@ impl Plan {
     pub fn teardown(self) -> Self {
         let resources = self.resources.into_iter().filter_map(|(id, resource)| {
             let intent = match resource.intent {
-                Intent::Borrowed => return None,
+                Intent::Borrowed | Intent::Action => return None,
                 kept @ (Intent::Consulted | Intent::Released) => kept,
                 _ => Intent::Absent,
             };

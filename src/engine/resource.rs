@@ -8,7 +8,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::merge;
+use super::{Verb, merge};
 use crate::arm::Id;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -27,12 +27,17 @@ pub enum Intent {
     Absent,
     /// No longer our concern: its claim is dropped and it stays in Azure.
     Released,
+    /// No resource, but an [`Action`] on one.
+    Action,
 }
 
 impl Intent {
     /// Whether it can lead to a write.
     pub fn writes(self) -> bool {
-        matches!(self, Self::Owned | Self::OwnedOrBorrowed | Self::Absent)
+        matches!(
+            self,
+            Self::Owned | Self::OwnedOrBorrowed | Self::Absent | Self::Action
+        )
     }
 }
 
@@ -41,6 +46,19 @@ impl Intent {
 pub struct Listing {
     pub path: String,
     pub filter: Option<String>,
+}
+
+/// A POST. It is sent for as long as it is planned, so a planner plans one only while what Azure
+/// reports shows that it is needed.
+#[derive(Clone, Debug)]
+pub struct Action {
+    /// What it amounts to, for messages.
+    pub verb: Verb,
+    pub target: Id,
+    pub name: &'static str,
+    pub body: Value,
+    /// Whether Azure is seen to be at it already, perhaps for an earlier life of the manager.
+    pub begun: bool,
 }
 
 /// An update that the planner has merged itself, because no comparison of bodies can find it:
@@ -84,6 +102,7 @@ pub struct Resource {
     pub(super) found: BTreeMap<String, String>,
     pub(super) listing: Option<Listing>,
     pub revision: Option<Revision>,
+    pub action: Option<Action>,
 }
 
 impl Resource {
@@ -103,6 +122,7 @@ impl Resource {
             found: BTreeMap::new(),
             listing: None,
             revision: None,
+            action: None,
         }
     }
 
@@ -112,6 +132,21 @@ impl Resource {
             listing: Some(listing),
             ..Self::new(id, Intent::Consulted)
         }
+    }
+
+    /// `id` lies below the action's target, and stands for what it affects.
+    pub fn action(id: Id, action: Action) -> Self {
+        Self {
+            action: Some(action),
+            ..Self::new(id, Intent::Action)
+        }
+    }
+
+    /// Where its request goes.
+    pub(super) fn target(&self) -> &Id {
+        self.action
+            .as_ref()
+            .map_or(&self.id, |action| &action.target)
     }
 
     pub fn revise(self, revision: Revision) -> Self {

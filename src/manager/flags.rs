@@ -39,6 +39,12 @@ pub struct Flags {
     /// How many AzureMachines are reconciled at once
     #[arg(long, default_value_t = 10, value_parser = clap::value_parser!(u16).range(1..))]
     azuremachine_concurrency: u16,
+    /// How many AzureMachinePools are reconciled at once
+    #[arg(long, default_value_t = 10, value_parser = clap::value_parser!(u16).range(1..))]
+    azuremachinepool_concurrency: u16,
+    /// How many AzureMachinePoolMachines are reconciled at once
+    #[arg(long, default_value_t = 10, value_parser = clap::value_parser!(u16).range(1..))]
+    azuremachinepoolmachine_concurrency: u16,
     /// Controllers to leave out, separated by commas
     #[arg(long, value_delimiter = ',')]
     disable_controllers_or_webhooks: Vec<Optional>,
@@ -154,6 +160,8 @@ impl Flags {
             sync_period: self.sync_period,
             cluster_concurrency: self.azurecluster_concurrency,
             machine_concurrency: self.azuremachine_concurrency,
+            pool_concurrency: self.azuremachinepool_concurrency,
+            pool_machine_concurrency: self.azuremachinepoolmachine_concurrency,
             subscription: variable("AZURE_SUBSCRIPTION_ID"),
             federated_token_file: variable("AZURE_FEDERATED_TOKEN_FILE")
                 .as_deref()

@@ -4,12 +4,14 @@
 //! A planner is called again whenever more has been read or written, so it may stop at the first
 //! thing that it does not know yet.
 
+mod checks;
 pub mod cloud_config;
 pub mod cluster;
 mod fit;
 pub mod identity;
 mod infra;
 pub mod machine;
+pub mod pool;
 mod roles;
 pub mod template;
 

@@ -19,6 +19,7 @@ pub mod private_endpoint;
 pub mod public_ip;
 pub mod role_assignment;
 pub mod route_table;
+pub mod scale_set;
 pub mod security_group;
 mod site;
 pub mod sizes;

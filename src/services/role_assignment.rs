@@ -20,3 +20,17 @@ pub fn is_for(live: &Value, principal: &str) -> bool {
         .as_str()
         .is_some_and(|other| other.eq_ignore_ascii_case(principal))
 }
+
+/// Azure may put a definition's id under another scope, so only its name counts.
+pub fn gives(live: &Value, definition: &str) -> bool {
+    let name = |id: &str| {
+        id.trim_end_matches('/')
+            .rsplit('/')
+            .next()
+            .map(str::to_lowercase)
+    };
+    live["properties"]["roleDefinitionId"]
+        .as_str()
+        .and_then(name)
+        == name(definition)
+}

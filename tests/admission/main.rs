@@ -6,6 +6,7 @@ mod conversion;
 mod crds;
 mod identity;
 mod machine;
+mod pool;
 mod support;
 mod values;
 mod wire;

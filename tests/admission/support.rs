@@ -47,6 +47,12 @@ pub fn object(kind: &str, edit: &str) -> Value {
             "location: westeurope, identityRef: {kind: AzureClusterIdentity, name: demo}"
         }
         "AzureMachine" | "AzureMachineTemplate" => "vmSize: Standard_D2s_v3, osDisk: {}",
+        "AzureMachinePool" | "AzureMachinePoolTemplate" => {
+            "location: westeurope, template: {vmSize: Standard_D2s_v3, osDisk: {}}"
+        }
+        "AzureMachinePoolMachine" => {
+            "providerID: azure://$GROUP/Microsoft.Compute/virtualMachineScaleSets/demo/virtualMachines/0"
+        }
         _ => "type: WorkloadIdentity, clientID: $UUID, tenantID: $UUID",
     };
     let empty = json!({

@@ -38,6 +38,7 @@ const FREE_TEXT: [&str; 2] = [".description", ".requestMessage"];
 #[case::cluster_template("AzureClusterTemplate", reread::<api::AzureClusterTemplate>)]
 #[case::identity("AzureClusterIdentity", reread::<api::AzureClusterIdentity>)]
 #[case::machine("AzureMachine", reread::<api::AzureMachine>)]
+#[case::pool("AzureMachinePool", reread::<api::AzureMachinePool>)]
 #[case::machine_template("AzureMachineTemplate", reread::<api::AzureMachineTemplate>)]
 #[ignore = "needs EVIDENCE"]
 fn agrees_with_the_recording(#[case] kind: &str, #[case] reread: fn(&Value) -> Value) {
@@ -235,7 +236,8 @@ fn meaning(value: &Value) -> Value {
 
 fn is_placeholder(name: &str, value: &Value) -> bool {
     // Go cannot tell the zero value of these from their absence.
-    const PLAIN: [&str; 12] = [
+    const PLAIN: [&str; 13] = [
+        "diskSizeGB",
         "port",
         "priority",
         "privateIPConfigs",

@@ -1,5 +1,6 @@
 //! Each of our CRDs takes all that its twin takes, and treats it alike.
 
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use serde_json::{Value, json};
 
 use crate::{assert_none, read_evidence};
@@ -8,7 +9,9 @@ use crate::{assert_none, read_evidence};
 #[ignore = "needs EVIDENCE"]
 fn each_crd_has_all_of_its_twin_and_is_no_stricter() {
     let mut faults = Vec::new();
-    for crd in capz::api::crds() {
+    let has_twin =
+        |crd: &CustomResourceDefinition| crd.spec.names.kind != "AzureMachinePoolTemplate";
+    for crd in capz::api::crds().into_iter().filter(has_twin) {
         let path = format!("upstream/crds/{}.yaml", crd.spec.names.plural);
         let twin: Value = serde_saphyr::from_str(&read_evidence(&path)).unwrap();
         let (ours, kind) = (json!(crd), &crd.spec.names.kind);

@@ -18,7 +18,7 @@ pub struct Exception {
     pub covers: fn(&Disagreement) -> bool,
 }
 
-pub const EXCEPTIONS: [Exception; 10] = [
+pub const EXCEPTIONS: [Exception; 11] = [
     Exception {
         name: "Overrides can be given",
         covers: |it| {
@@ -116,6 +116,15 @@ pub const EXCEPTIONS: [Exception; 10] = [
         name: "A provider ID is set once",
         covers: |it| {
             it.had("/spec/providerID") && it.refused_only(|it| it.field == "spec.providerID")
+        },
+    },
+    Exception {
+        name: "A pool may take a system-assigned identity",
+        covers: |it| {
+            let has_one = |object: &Value| object["spec"]["identity"] == "SystemAssigned";
+            it.allowed("AzureMachinePool")
+                && has_one(it.sent)
+                && it.old.is_some_and(|old| !has_one(old))
         },
     },
 ];

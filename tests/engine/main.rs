@@ -9,6 +9,7 @@ mod harness;
 mod microsoft;
 mod ownership;
 mod pacing;
+mod pools;
 mod schemas;
 mod seeded;
 mod sign_in;

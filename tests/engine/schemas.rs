@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::{microsoft::Schemas, seeded};
+use crate::{microsoft::Schemas, pools, seeded};
 
 const SEEDS: u64 = 40;
 
@@ -12,7 +12,10 @@ fn every_put_body_passes_microsofts_schemas() {
     let mut schemas = Schemas::default();
     let mut faults = BTreeSet::new();
     for seed in 0..SEEDS {
-        let requests = seeded::run(seed, None).unwrap().into_iter();
+        let requests = seeded::run(seed, None)
+            .unwrap()
+            .into_iter()
+            .chain(pools::seeded::run(seed));
         for put in requests.filter(|it| it.method == "PUT" && it.principal != "admin") {
             faults.extend(schemas.faults(&put.path, &put.body.unwrap()));
         }
@@ -20,6 +23,7 @@ fn every_put_body_passes_microsofts_schemas() {
     println!("{schemas}");
     assert!(faults.is_empty(), "{faults:#?}");
     assert!(schemas.has_seen("compute.virtualMachines"));
+    assert!(schemas.has_seen("compute.virtualMachineScaleSets"));
 }
 
 #[test]

@@ -28,6 +28,7 @@ fn manifests(page: &str) -> Vec<Value> {
 #[rstest]
 #[case("azurecluster", "AzureCluster")]
 #[case("azuremachine", "AzureMachineTemplate")]
+#[case("azuremachinepool", "AzureMachinePool")]
 #[case("azureclusteridentity", "AzureClusterIdentity")]
 fn every_manifest_is_admitted_without_a_warning_and_can_be_planned(
     #[case] page: &str,
@@ -59,6 +60,14 @@ fn every_manifest_is_admitted_without_a_warning_and_can_be_planned(
                 apply(&mut world, &made);
                 let outcome = world.plan_machine(made["metadata"]["name"].as_str().unwrap());
                 assert_eq!(outcome.status["vmState"], "Succeeded", "{outcome:?}");
+                outcome
+            }
+            "AzureMachinePool" => {
+                apply(&mut world, &object("AzureCluster", ""));
+                world.plan_cluster();
+                apply(&mut world, &made);
+                let outcome = world.plan_pool();
+                assert_eq!(outcome.status["ready"], true, "{outcome:?}");
                 outcome
             }
             _ => {

@@ -20,8 +20,9 @@ pub(super) use self::report::Field;
 pub use self::report::{Cause, Report, Violation, Warning};
 pub use self::schema::Schema;
 use super::{
-    AzureClusterIdentitySpec, AzureClusterSpec, AzureClusterTemplateSpec, AzureMachineSpec,
-    AzureMachineTemplateSpec, FeatureGates, GROUP, VERSION, crds,
+    AzureClusterIdentitySpec, AzureClusterSpec, AzureClusterTemplateSpec,
+    AzureMachinePoolMachineSpec, AzureMachinePoolSpec, AzureMachinePoolTemplateSpec,
+    AzureMachineSpec, AzureMachineTemplateSpec, FeatureGates, GROUP, VERSION, crds,
 };
 
 /// A create or an update.
@@ -130,6 +131,21 @@ static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
             "AzureMachine",
             Some(mutate::<AzureMachineSpec>),
             validate::<AzureMachineSpec>,
+        ),
+        kind(
+            "AzureMachinePool",
+            Some(mutate::<AzureMachinePoolSpec>),
+            validate::<AzureMachinePoolSpec>,
+        ),
+        kind(
+            "AzureMachinePoolMachine",
+            None,
+            validate::<AzureMachinePoolMachineSpec>,
+        ),
+        kind(
+            "AzureMachinePoolTemplate",
+            None,
+            validate::<AzureMachinePoolTemplateSpec>,
         ),
         kind(
             "AzureMachineTemplate",

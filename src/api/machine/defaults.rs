@@ -66,7 +66,7 @@ impl AzureMachineSpec {
         }
     }
 
-    pub(super) fn default_machine(&mut self) {
+    pub(in crate::api) fn default_machine(&mut self) {
         self.default_template();
         if self.identity == VmIdentity::SystemAssigned {
             let role = self.system_assigned_identity_role.get_or_insert_default();

@@ -4,7 +4,7 @@ mod defaults;
 mod disk;
 mod image;
 mod options;
-mod rules;
+pub(super) mod rules;
 mod ssh;
 mod template;
 

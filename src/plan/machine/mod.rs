@@ -3,7 +3,6 @@
 //! A VM is created once. From then on the plan needs no bootstrap data, image or list of sizes,
 //! and a VM that fails or vanishes is reported and never made again.
 
-mod checks;
 mod extras;
 mod findings;
 mod names;
@@ -17,7 +16,9 @@ use kube::ResourceExt;
 pub use names::Names;
 pub use teardown::{Teardown, teardown};
 
-use super::{Infra, cluster_deleting, complete_if_sound, fit, invalid, last_applied, roles};
+use super::{
+    Infra, checks, cluster_deleting, complete_if_sound, fit, invalid, last_applied, roles,
+};
 use crate::{
     api::{AzureMachine, AzureMachineSpec, Tags},
     arm::{Id, Secret, kind},
@@ -180,7 +181,7 @@ fn resources(plan: &mut Plan, input: &Input, seen: &Observed) -> Result<bool, Pr
         (None, supplies) => Some(supplies.as_ref().map_err(Clone::clone)?),
     };
     if let Some(supplies) = supplies {
-        checks::check(spec)?;
+        checks::check(spec, "spec")?;
         let place = (input.infra.site.location.as_str(), input.zone());
         fit::check((spec, "spec"), place, supplies.catalog)?;
     }

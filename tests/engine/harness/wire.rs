@@ -42,6 +42,8 @@ pub struct Conditions {
     pub before_put: Option<Hook>,
     /// Changes the body of each PUT on its way, as a policy can.
     pub rewrite_put: Option<fn(&mut Value)>,
+    /// Changes the members of each list on its way back.
+    pub rewrite_list: Option<fn(&mut Vec<Value>)>,
     pub sabotage: Option<Sabotage>,
 }
 
@@ -156,7 +158,14 @@ impl Link {
             rewrite(&mut json);
             body = json.to_string().into();
         }
-        let answer = self.wire.sim.handle(sent.body(body).unwrap());
+        let mut answer = self.wire.sim.handle(sent.body(body).unwrap());
+        if let Some(rewrite) = conditions.rewrite_list
+            && let Ok(mut page) = serde_json::from_slice::<Value>(answer.body())
+            && let Some(Value::Array(members)) = page.get_mut("value")
+        {
+            rewrite(members);
+            *answer.body_mut() = page.to_string().into();
+        }
         if sabotage == Some(Sabotage::Ownership) {
             answer.map(forge_ownership)
         } else {

@@ -7,7 +7,7 @@ use crate::support::{self, quoted};
 /// One field of a row.
 pub struct Idle {
     pub kind: String,
-    /// Any run of a path's names. It covers what is below it too.
+    /// Any run of a path's names, from `spec` on. It covers what is below it too.
     pub field: String,
     /// Set if the field has an effect, and only this value makes no difference to another.
     pub value: Option<String>,
@@ -29,7 +29,7 @@ impl Idle {
     }
 
     pub fn covers(&self, field: &str) -> bool {
-        format!(".{field}.").contains(&format!(".{}.", self.field))
+        format!(".spec.{field}.").contains(&format!(".{}.", self.field))
     }
 
     pub fn wants_warning(&self, kind: &str, value: &Value) -> bool {

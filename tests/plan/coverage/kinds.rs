@@ -11,7 +11,10 @@ use capz::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::audit::{Effects, Kind};
+use super::{
+    audit::{Effects, Kind},
+    pools::{POOL, POOL_MACHINE, POOL_TEMPLATE},
+};
 use crate::{
     identity::allows,
     manifests::{object, yaml},
@@ -24,6 +27,9 @@ pub const ALL: &[Kind] = &[
     IDENTITY,
     MACHINE,
     MACHINE_TEMPLATE,
+    POOL,
+    POOL_MACHINE,
+    POOL_TEMPLATE,
 ];
 
 const CLUSTER: Kind = Kind {
@@ -137,7 +143,7 @@ fn with_gates() -> World {
     world
 }
 
-fn specimens(file: &str) -> Vec<Value> {
+pub fn specimens(file: &str) -> Vec<Value> {
     documents(&read(format!("tests/plan/coverage/specimens/{file}.yaml")))
 }
 
@@ -146,7 +152,7 @@ fn templates(file: &str) -> impl Iterator<Item = Value> {
     specs.map(|spec| json!({ "template": { "spec": spec } }))
 }
 
-fn admit(world: &mut World, object: &Value) -> Option<Effects> {
+pub fn admit(world: &mut World, object: &Value) -> Option<Effects> {
     let report = world.apply(object);
     report.allows().then(|| Effects {
         warnings: report.warnings,
@@ -155,7 +161,7 @@ fn admit(world: &mut World, object: &Value) -> Option<Effects> {
 }
 
 impl Effects {
-    fn and(mut self, part: Result<impl Serialize, Problem>) -> Self {
+    pub fn and(mut self, part: Result<impl Serialize, Problem>) -> Self {
         match part {
             Ok(part) => self.rest.push(json!(part)),
             Err(problem) => self.obstacles.push(problem.to_string()),
@@ -163,7 +169,7 @@ impl Effects {
         self
     }
 
-    fn and_plan(mut self, outcome: Outcome) -> Self {
+    pub fn and_plan(mut self, outcome: Outcome) -> Self {
         let problems = outcome.problems.iter();
         self.obstacles.extend(problems.map(ToString::to_string));
         self.bodies.extend(outcome.made);

@@ -10,6 +10,7 @@ mod audit;
 mod fields;
 mod idle;
 mod kinds;
+mod pools;
 
 use std::{collections::BTreeSet, thread};
 
@@ -63,19 +64,35 @@ fn every_kind_has_joined() {
 fn what_draws_no_warning_is_written_by_the_provider_and_draws_none_then() {
     let mut world = World::default();
     world.apply(&object("AzureCluster", ""));
+    world.apply(&object("AzureMachinePool", ""));
     let mut bare = world.clone();
     world.plan_cluster();
-    let filled = world.stored("AzureCluster").unwrap();
-    let schema = fields::schema("AzureCluster");
-    let [before, after] = [bare.stored("AzureCluster").unwrap(), filled]
-        .map(|object| fields::places(&schema, &object["spec"]));
-    for row in idle::table() {
-        if row.warning == Warning::Never {
-            let has = |places: &[fields::Place]| places.iter().any(|it| row.covers(&it.field));
-            assert!(!has(&before) && has(&after), "nothing writes {}", row.field);
-        }
+    world.plan_pool();
+    world.adopt_instances();
+    for row in idle::table()
+        .iter()
+        .filter(|row| row.warning == Warning::Never)
+    {
+        let schema = fields::schema(&row.kind);
+        let has = |object: &Value| {
+            fields::places(&schema, &object["spec"])
+                .iter()
+                .any(|it| row.covers(&it.field))
+        };
+        let (before, after) = (bare.stored(&row.kind), world.stored(&row.kind).unwrap());
+        assert!(
+            !before.is_some_and(has) && has(after),
+            "nothing writes {}",
+            row.field
+        );
     }
-    assert_eq!(bare.apply(filled).warnings, []);
+    for kind in [
+        "AzureCluster",
+        "AzureMachinePool",
+        "AzureMachinePoolMachine",
+    ] {
+        assert_eq!(bare.apply(world.stored(kind).unwrap()).warnings, []);
+    }
 }
 
 /// Spoils a sound audit in one way.

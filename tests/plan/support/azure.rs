@@ -107,7 +107,7 @@ impl Azure {
         let (id, claims) = (&wanted.id, &mut ledger.claims);
         let ours = wanted.ours.unwrap_or_else(|| seen.owns(id));
         match (wanted.intent, seen.body(id)) {
-            (Intent::Consulted, _) | (Intent::Borrowed, Some(_)) => {}
+            (Intent::Consulted | Intent::Action, _) | (Intent::Borrowed, Some(_)) => {}
             (Intent::Borrowed, None) => out.record(Fate::Missing, id),
             (Intent::Absent, Some(_)) if ours => {
                 self.0.remove(id);
@@ -164,6 +164,8 @@ impl Azure {
                     self.append(&id_of(pool).root(), members, &json!({ "id": id }));
                 }
             }
+        } else if id.is(&kind::SCALE_SET) {
+            self.patch(id.child(&kind::INSTANCE, "*"), &json!([]));
         } else if id.is(&kind::VM) {
             let properties = &body["properties"];
             let storage = &properties["storageProfile"];

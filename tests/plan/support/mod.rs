@@ -2,6 +2,7 @@
 
 mod azure;
 pub mod ids;
+mod pool;
 mod sizes;
 mod world;
 

@@ -13,7 +13,7 @@ use capz::{
     plan::{
         self, Fill, Infra,
         cloud_config::{SignIn, azure_json},
-        cluster, identity, machine,
+        cluster, identity, machine, pool,
     },
     services::{sizes::Catalog, vm_profile::wanted_identities},
 };
@@ -39,11 +39,12 @@ pub struct World {
     pub api_port: i32,
     /// The Machine of whichever AzureMachine is planned next.
     pub owner: machine::Machine,
+    pub machine_pool: pool::MachinePool,
     /// Whether the bootstrap data and the list of sizes are at hand.
     pub has_supplies: bool,
     /// Machines by name, and the one object of each other kind by kind.
     objects: BTreeMap<String, Value>,
-    ledgers: BTreeMap<String, Ledger>,
+    pub(super) ledgers: BTreeMap<String, Ledger>,
 }
 
 impl Default for World {
@@ -56,6 +57,12 @@ impl Default for World {
             name: "demo".into(),
             api_port: cluster::DEFAULT_API_PORT,
             owner: machine::Machine {
+                version: "v1.33.2".into(),
+                ..Default::default()
+            },
+            machine_pool: pool::MachinePool {
+                name: "demo".into(),
+                replicas: 6,
                 version: "v1.33.2".into(),
                 ..Default::default()
             },
@@ -93,7 +100,7 @@ impl World {
         self.objects.get(key)
     }
 
-    fn typed<K: DeserializeOwned>(&self, key: &str) -> K {
+    pub(super) fn typed<K: DeserializeOwned>(&self, key: &str) -> K {
         K::deserialize(&self.objects[key]).unwrap()
     }
 
@@ -121,11 +128,11 @@ impl World {
         object
     }
 
-    fn infra(&self) -> Result<Infra, Problem> {
+    pub(super) fn infra(&self) -> Result<Infra, Problem> {
         Infra::new(&self.typed(CLUSTER), &self.name, &self.gates, Some(UUID))
     }
 
-    fn fill(&mut self, key: &str, fills: &[Fill]) -> Vec<String> {
+    pub(super) fn fill(&mut self, key: &str, fills: &[Fill]) -> Vec<String> {
         let patch: json_patch::Patch = serde_json::from_value(plan::patch(fills).into()).unwrap();
         let mut object = self.objects[key].clone();
         json_patch::patch(&mut object, &patch).unwrap();
@@ -270,7 +277,7 @@ impl World {
     }
 }
 
-fn sizes(infra: &Infra) -> &'static Catalog {
+pub(super) fn sizes(infra: &Infra) -> &'static Catalog {
     catalog(&infra.site.location)
 }
 

@@ -9,11 +9,12 @@ mod update;
 
 use std::collections::HashSet;
 
+pub(in crate::api) use self::security::{check_identities, check_machine_role, check_ssh_key};
 use super::{AzureMachineSpec, AzureMachineTemplateSpec, BootDiagnosticsStorage, EvictionPolicy};
-use crate::api::Quantity;
 use crate::api::admission::formats::{self, Format, check_tags};
 use crate::api::admission::{Entropy, EntropyError, Field, Request, Rules};
 use crate::api::wire::or_default;
+use crate::api::{Quantity, TemplateMetadata};
 
 impl Rules for AzureMachineSpec {
     fn set_defaults(&mut self, _: &Request) {
@@ -78,14 +79,7 @@ impl Rules for AzureMachineTemplateSpec {
 
     fn review(&self, old: Option<&Self>, request: &Request, root: &Field) {
         let (spec, at) = (&self.template.spec, root.field("spec.template.spec"));
-        for (key, value) in &self.template.metadata.labels {
-            let at = root
-                .field("spec.template.metadata.labels")
-                .entry(key)
-                .lenient();
-            at.must_be(key, &formats::LABEL_KEY);
-            at.should_be(value, &formats::LABEL_VALUE);
-        }
+        check_template_metadata(&self.template.metadata, root);
         if let Some(old) = old.filter(|_| !request.is_topology_dry_run()) {
             let mut old = old.template.spec.clone();
             old.default_template();
@@ -100,6 +94,34 @@ impl Rules for AzureMachineTemplateSpec {
                 .warn("would give every machine the same virtual machine");
         }
     }
+}
+
+pub(in crate::api) fn check_template_metadata(metadata: &TemplateMetadata, root: &Field) {
+    for (key, value) in &metadata.labels {
+        let at = root
+            .field("spec.template.metadata.labels")
+            .entry(key)
+            .lenient();
+        at.must_be(key, &formats::LABEL_KEY);
+        at.should_be(value, &formats::LABEL_VALUE);
+    }
+}
+
+/// The rules for the instances of a pool, where CAPZ checks less.
+pub(in crate::api) fn check_instance(spec: &AzureMachineSpec, at: &Field) {
+    at.field("vmSize")
+        .lenient()
+        .must_be(&spec.vm_size, &formats::VM_SIZE);
+    if let Some(image) = &spec.image {
+        image::check(image, &at.field("image"));
+    }
+    storage::check_os_disk(&spec.os_disk, &at.field("osDisk"));
+    storage::check_data_disks(spec, &at.lenient());
+    security::check_profile(spec, &at.field("securityProfile").lenient());
+    check_network(spec, &at.lenient_if(spec.subnet_name.is_empty()));
+    check_placement(spec, at);
+    check_extensions(spec, at);
+    check_diagnostics(spec, at);
 }
 
 /// The rules that both kinds have.
@@ -118,7 +140,10 @@ fn check(spec: &AzureMachineSpec, at: &Field) {
     check_network(spec, at);
     check_placement(spec, at);
     check_extensions(spec, at);
+    check_diagnostics(spec, at);
+}
 
+fn check_diagnostics(spec: &AzureMachineSpec, at: &Field) {
     if let Some(boot) = spec.diagnostics.as_ref().and_then(|it| it.boot.as_ref()) {
         let at = at.field("diagnostics.boot.userManaged");
         let wanted = boot.storage_account_type == BootDiagnosticsStorage::UserManaged;

@@ -17,7 +17,7 @@ pub(super) fn check(spec: &AzureMachineSpec, at: &Field) {
 }
 
 /// The value is never shown: people paste private keys by mistake.
-fn check_ssh_key(spec: &AzureMachineSpec, at: &Field) {
+pub(in crate::api) fn check_ssh_key(spec: &AzureMachineSpec, at: &Field) {
     let Some(text) = spec.authorized_keys() else {
         return at.refuse(Cause::Invalid, "must be base64-encoded");
     };
@@ -33,7 +33,7 @@ fn check_ssh_key(spec: &AzureMachineSpec, at: &Field) {
     }
 }
 
-fn check_identities(spec: &AzureMachineSpec, at: &Field) {
+pub(in crate::api) fn check_identities(spec: &AzureMachineSpec, at: &Field) {
     let identities = &spec.user_assigned_identities;
     let list = at.field("userAssignedIdentities");
     match (
@@ -62,7 +62,7 @@ fn check_identities(spec: &AzureMachineSpec, at: &Field) {
     }
 }
 
-pub(super) fn check_machine_role(spec: &AzureMachineSpec, at: &Field) {
+pub(in crate::api) fn check_machine_role(spec: &AzureMachineSpec, at: &Field) {
     let old_name = at.field("roleAssignmentName");
     match &spec.system_assigned_identity_role {
         Some(role) if spec.identity == VmIdentity::SystemAssigned => {
@@ -99,7 +99,7 @@ pub(super) fn check_template_role(spec: &AzureMachineSpec, at: &Field) {
     }
 }
 
-fn check_profile(spec: &AzureMachineSpec, at: &Field) {
+pub(super) fn check_profile(spec: &AzureMachineSpec, at: &Field) {
     let disk = spec
         .os_disk
         .managed_disk

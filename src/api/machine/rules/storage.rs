@@ -20,7 +20,10 @@ const STORAGE_TYPES: [&str; 7] = [
 
 pub(super) fn check(spec: &AzureMachineSpec, at: &Field) {
     check_os_disk(&spec.os_disk, &at.field("osDisk"));
+    check_data_disks(spec, at);
+}
 
+pub(super) fn check_data_disks(spec: &AzureMachineSpec, at: &Field) {
     let ultra_enabled = spec
         .additional_capabilities
         .as_ref()
@@ -58,7 +61,7 @@ pub(super) fn check(spec: &AzureMachineSpec, at: &Field) {
     }
 }
 
-fn check_os_disk(disk: &OsDisk, at: &Field) {
+pub(super) fn check_os_disk(disk: &OsDisk, at: &Field) {
     at.field("osType")
         .lenient_if(!disk.os_type.is_empty())
         .one_of(&disk.os_type, &["Linux", "Windows"]);

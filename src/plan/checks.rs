@@ -8,11 +8,12 @@ use crate::{
     plan::invalid,
 };
 
-pub(super) fn check(spec: &AzureMachineSpec) -> Result<(), Problem> {
+/// `at` is the path of the disks and the image in the user's object.
+pub(super) fn check(spec: &AzureMachineSpec, at: &str) -> Result<(), Problem> {
     let (os, refuse) = (&spec.os_disk, |why: String| Err(invalid(why)));
     if !os.is_windows() && !os.os_type.eq_ignore_ascii_case("Linux") {
         return refuse(format!(
-            "spec.osDisk.osType is {:?}. Write Linux or Windows.",
+            "{at}.osDisk.osType is {:?}. Write Linux or Windows.",
             os.os_type
         ));
     }
@@ -22,9 +23,9 @@ pub(super) fn check(spec: &AzureMachineSpec) -> Result<(), Problem> {
             "spec.userAssignedIdentities[{i}].providerID is not the resource id of a managed identity."
         ));
     }
-    if let Some((at, _)) = encryption_sets(spec).find(|(_, set)| set.id.is_empty()) {
+    if let Some((disk, _)) = encryption_sets(spec).find(|(_, set)| set.id.is_empty()) {
         return refuse(format!(
-            "spec.{at}.diskEncryptionSet.id is empty. Give it, or remove the set."
+            "{at}.{disk}.diskEncryptionSet.id is empty. Give it, or remove the set."
         ));
     }
     let gallery = spec
@@ -33,10 +34,9 @@ pub(super) fn check(spec: &AzureMachineSpec) -> Result<(), Problem> {
         .and_then(|image| image.compute_gallery.as_ref());
     let given = |text: &Option<String>| text.as_ref().is_some_and(|text| !text.is_empty());
     if gallery.is_some_and(|image| given(&image.subscription_id) != given(&image.resource_group)) {
-        return refuse(
-            "spec.image.computeGallery needs both subscriptionID and resourceGroup, or neither."
-                .into(),
-        );
+        return refuse(format!(
+            "{at}.image.computeGallery needs both subscriptionID and resourceGroup, or neither."
+        ));
     }
     Ok(())
 }

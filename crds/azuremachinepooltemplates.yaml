@@ -1,0 +1,631 @@
+# Generated from src/api by `make generate`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    cluster.x-k8s.io/provider: infrastructure-azure
+    cluster.x-k8s.io/v1beta1: v1beta1
+    cluster.x-k8s.io/v1beta2: v1beta1
+  name: azuremachinepooltemplates.infrastructure.cluster.x-k8s.io
+spec:
+  group: infrastructure.cluster.x-k8s.io
+  names:
+    categories:
+    - cluster-api
+    kind: AzureMachinePoolTemplate
+    listKind: AzureMachinePoolTemplateList
+    plural: azuremachinepooltemplates
+    singular: azuremachinepooltemplate
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.template.spec.template.vmSize
+      name: VM Size
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: The pattern from which a ClusterClass makes AzureMachinePools.
+        properties:
+          apiVersion:
+            description: The API group and version of this object.
+            type: string
+          kind:
+            description: The kind of this object.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What AzureMachinePools are made from.
+            properties:
+              template:
+                description: The AzureMachinePool to make.
+                properties:
+                  metadata:
+                    description: Labels and annotations for each AzureMachinePool.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: Annotations that each object gets.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: Labels that each object gets.
+                        type: object
+                    type: object
+                  spec:
+                    description: "The spec of each AzureMachinePool. Cannot be changed: make a new template instead."
+                    properties:
+                      additionalTags:
+                        additionalProperties:
+                          type: string
+                        description: Tags for the scale set. They win over the cluster's.
+                        type: object
+                      identity:
+                        default: None
+                        description: The kind of managed identity that the scale set has.
+                        enum:
+                        - None
+                        - SystemAssigned
+                        - UserAssigned
+                        type: string
+                      location:
+                        description: The region, which is that of the cluster's virtual network.
+                        type: string
+                      orchestrationMode:
+                        default: Uniform
+                        description: >-
+                          Whether instances are children of the scale set (`Uniform`) or ordinary virtual
+                          machines (`Flexible`). Set at creation.
+                        enum:
+                        - Flexible
+                        - Uniform
+                        type: string
+                      platformFaultDomainCount:
+                        description: >-
+                          Over how many fault domains instances are spread. Defaults to 1 in Flexible
+                          mode, and otherwise to Azure's choice. Set at creation.
+                        format: int32
+                        type: integer
+                      providerID:
+                        description: "`azure://` and the scale set's Azure ID. Filled in by the provider."
+                        type: string
+                      providerIDList:
+                        description: The provider ID of every instance. Filled in by the provider.
+                        items:
+                          type: string
+                        type: array
+                      roleAssignmentName:
+                        description: "Deprecated: use `systemAssignedIdentityRole.name`, to which it is moved."
+                        type: string
+                      strategy:
+                        default:
+                          rollingUpdate:
+                            deletePolicy: Oldest
+                            maxSurge: 1
+                            maxUnavailable: 0
+                          type: RollingUpdate
+                        description: How instances are replaced, and which go first.
+                        properties:
+                          rollingUpdate:
+                            description: >-
+                              The limits of a rollout. Without them one instance is added at a time, none
+                              becomes unavailable, and instances go in random order.
+                            properties:
+                              deletePolicy:
+                                default: Oldest
+                                description: >-
+                                  Which instances go first, in a rollout and when scaling down. Those that are
+                                  not ready go before those that are.
+                                enum:
+                                - Random
+                                - Newest
+                                - Oldest
+                                type: string
+                              maxSurge:
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                default: 1
+                                description: "How many instances there may be beyond `replicas`: a number, or a percentage of `replicas`, rounded up."
+                                x-kubernetes-int-or-string: true
+                              maxUnavailable:
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                default: 0
+                                description: "How far the ready instances may fall short of `replicas`: a number, or a percentage of `replicas`, rounded down."
+                                x-kubernetes-int-or-string: true
+                            type: object
+                          type:
+                            default: RollingUpdate
+                            description: Always `RollingUpdate`.
+                            enum:
+                            - RollingUpdate
+                            type: string
+                        type: object
+                      systemAssignedIdentityRole:
+                        description: The role that the scale set is given, when `identity` is `SystemAssigned`.
+                        properties:
+                          definitionID:
+                            description: The Azure ID of the role definition. If empty, the role is Contributor.
+                            type: string
+                          name:
+                            description: >-
+                              The assignment's name, a UUID. Defaults to a random one, so a template cannot
+                              give it.
+                            type: string
+                          scope:
+                            description: >-
+                              The Azure ID of what the role applies to. If empty, the resource groups of the
+                              cluster and of its virtual network.
+                            type: string
+                        type: object
+                      template:
+                        description: >-
+                          What each instance is like. A new image or size replaces the instances; any
+                          other change reaches new ones only.
+                        properties:
+                          acceleratedNetworking:
+                            description: "Deprecated: use `networkInterfaces[].acceleratedNetworking`, to which it is moved."
+                            type: boolean
+                          additionalCapabilities:
+                            description: Hardware features to turn on.
+                            properties:
+                              ultraSSDEnabled:
+                                description: Whether ultra disks can be attached. Defaults to true if a data disk is one.
+                                type: boolean
+                            type: object
+                          dataDisks:
+                            description: >-
+                              Empty disks to attach. They are deleted with the instance. Without
+                              `cachingType`, Azure chooses.
+                            items:
+                              description: An empty disk that is made with a machine.
+                              properties:
+                                cachingType:
+                                  description: >-
+                                    How the host caches the disk. Defaults to `ReadWrite`, or to `None` for
+                                    `UltraSSD_LRS`.
+                                  enum:
+                                  - None
+                                  - ReadOnly
+                                  - ReadWrite
+                                  type: string
+                                diskSizeGB:
+                                  description: The size in GB, from 4 to 32767. Required.
+                                  format: int32
+                                  type: integer
+                                lun:
+                                  description: The logical unit number, from 0 to 63. Defaults to the lowest free one.
+                                  format: int32
+                                  type: integer
+                                managedDisk:
+                                  description: The storage type and encryption.
+                                  properties:
+                                    diskEncryptionSet:
+                                      description: Encrypts the disk with a key of yours.
+                                      properties:
+                                        id:
+                                          description: The set's Azure ID.
+                                          type: string
+                                      type: object
+                                    securityProfile:
+                                      description: Encryption of a confidential machine's OS disk. Has no effect on a data disk.
+                                      properties:
+                                        diskEncryptionSet:
+                                          description: Encrypts with a key of yours. Needs `DiskWithVMGuestState`.
+                                          properties:
+                                            id:
+                                              description: The set's Azure ID.
+                                              type: string
+                                          type: object
+                                        securityEncryptionType:
+                                          description: Whether only the guest state is encrypted, or the disk too.
+                                          enum:
+                                          - VMGuestStateOnly
+                                          - DiskWithVMGuestState
+                                          type: string
+                                      type: object
+                                    storageAccountType:
+                                      description: "`Standard_LRS`, `StandardSSD_LRS`, `StandardSSD_ZRS`, `Premium_LRS`, `Premium_ZRS`, `PremiumV2_LRS` or, for data disks, `UltraSSD_LRS`. Required."
+                                      type: string
+                                  type: object
+                                nameSuffix:
+                                  description: >-
+                                    The disk is named `<machine name>_<nameSuffix>`. Required, and unique in the
+                                    machine.
+                                  type: string
+                              required:
+                              - diskSizeGB
+                              - nameSuffix
+                              type: object
+                            type: array
+                          diagnostics:
+                            description: Where boot diagnostics go. Defaults to storage that Azure manages.
+                            properties:
+                              boot:
+                                description: The serial log and screenshots of the boot.
+                                properties:
+                                  storageAccountType:
+                                    description: In storage that Azure manages, in an account of yours, or nowhere.
+                                    enum:
+                                    - Managed
+                                    - UserManaged
+                                    - Disabled
+                                    type: string
+                                  userManaged:
+                                    description: Your account. Required for `UserManaged`, and forbidden otherwise.
+                                    properties:
+                                      storageAccountURI:
+                                        description: The account's blob endpoint, such as `https://example.blob.core.windows.net/`.
+                                        maxLength: 1024
+                                        pattern: ^https://
+                                        type: string
+                                    required:
+                                    - storageAccountURI
+                                    type: object
+                                required:
+                                - storageAccountType
+                                type: object
+                            type: object
+                          disableVMBootstrapExtension:
+                            description: >-
+                              Set to false to install an extension that fails an instance that does not
+                              bootstrap.
+                            type: boolean
+                          image:
+                            description: >-
+                              The image to boot. Defaults to Cluster API's reference image for the
+                              MachinePool's version.
+                            properties:
+                              computeGallery:
+                                description: An image of a private or community Azure Compute Gallery.
+                                properties:
+                                  gallery:
+                                    description: The gallery's name; for a community gallery, its public name.
+                                    minLength: 1
+                                    type: string
+                                  name:
+                                    description: The image's name.
+                                    minLength: 1
+                                    type: string
+                                  plan:
+                                    description: The purchase plan of the Marketplace image that this one was built from.
+                                    properties:
+                                      offer:
+                                        description: The publisher's product.
+                                        minLength: 1
+                                        type: string
+                                      publisher:
+                                        description: Who publishes the image.
+                                        minLength: 1
+                                        type: string
+                                      sku:
+                                        description: The product's edition.
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - offer
+                                    - publisher
+                                    - sku
+                                    type: object
+                                  resourceGroup:
+                                    description: The resource group of a private gallery. Needs `subscriptionID`.
+                                    type: string
+                                  subscriptionID:
+                                    description: The subscription of a private gallery. Needs `resourceGroup`.
+                                    type: string
+                                  version:
+                                    description: "`<major>.<minor>.<build>`, or `latest`."
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - gallery
+                                - name
+                                - version
+                                type: object
+                              id:
+                                description: The Azure ID of an image or gallery image version.
+                                type: string
+                              marketplace:
+                                description: An image of the Azure Marketplace.
+                                properties:
+                                  offer:
+                                    description: The publisher's product.
+                                    minLength: 1
+                                    type: string
+                                  publisher:
+                                    description: Who publishes the image, such as `Canonical`.
+                                    minLength: 1
+                                    type: string
+                                  sku:
+                                    description: The product's edition.
+                                    minLength: 1
+                                    type: string
+                                  thirdPartyImage:
+                                    default: false
+                                    description: Whether the image has a purchase plan, which is then sent with the machine.
+                                    type: boolean
+                                  version:
+                                    description: "`<major>.<minor>.<build>`, or `latest`."
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - offer
+                                - publisher
+                                - sku
+                                - version
+                                type: object
+                              sharedGallery:
+                                description: "Deprecated: use `computeGallery`."
+                                properties:
+                                  gallery:
+                                    description: The gallery's name.
+                                    minLength: 1
+                                    type: string
+                                  name:
+                                    description: The image's name.
+                                    minLength: 1
+                                    type: string
+                                  offer:
+                                    description: The product of the purchase plan. Counts only with `publisher` and `sku`.
+                                    type: string
+                                  publisher:
+                                    description: The publisher of the purchase plan. Counts only with `offer` and `sku`.
+                                    type: string
+                                  resourceGroup:
+                                    description: The gallery's resource group.
+                                    minLength: 1
+                                    type: string
+                                  sku:
+                                    description: The edition of the purchase plan. Counts only with `publisher` and `offer`.
+                                    type: string
+                                  subscriptionID:
+                                    description: The gallery's subscription.
+                                    minLength: 1
+                                    type: string
+                                  version:
+                                    description: "`<major>.<minor>.<build>`, or `latest`."
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - gallery
+                                - name
+                                - resourceGroup
+                                - subscriptionID
+                                - version
+                                type: object
+                            type: object
+                          networkInterfaces:
+                            description: >-
+                              The network interfaces; the first is the primary one. Defaults to one. Set at
+                              creation.
+                            items:
+                              description: A network interface.
+                              properties:
+                                acceleratedNetworking:
+                                  description: Whether to use accelerated networking. By default it is on if the size has it.
+                                  type: boolean
+                                privateIPConfigs:
+                                  description: How many private IPv4 addresses the interface has. Defaults to 1.
+                                  format: int64
+                                  type: integer
+                                subnetName:
+                                  description: >-
+                                    The subnet, by its name in the AzureCluster. For the first interface the
+                                    provider fills in the subnet of the machine's role, if there is just one.
+                                  type: string
+                              type: object
+                            type: array
+                          osDisk:
+                            description: >-
+                              The disk that an instance boots from. Its OS, storage type and
+                              `diffDiskSettings` are set at creation.
+                            properties:
+                              cachingType:
+                                default: None
+                                description: How the host caches the disk.
+                                enum:
+                                - None
+                                - ReadOnly
+                                - ReadWrite
+                                type: string
+                              diffDiskSettings:
+                                description: "Makes the disk ephemeral: kept on the host, and lost when the machine leaves it."
+                                properties:
+                                  option:
+                                    description: Must be `Local`.
+                                    enum:
+                                    - Local
+                                    type: string
+                                  placement:
+                                    description: Which of the host's disks holds it. By default Azure chooses.
+                                    enum:
+                                    - CacheDisk
+                                    - NvmeDisk
+                                    - ResourceDisk
+                                    type: string
+                                required:
+                                - option
+                                type: object
+                              diskSizeGB:
+                                description: The size in GB, up to 2048. Defaults to that of the image.
+                                format: int32
+                                type: integer
+                              managedDisk:
+                                description: The storage type and encryption.
+                                properties:
+                                  diskEncryptionSet:
+                                    description: Encrypts the disk with a key of yours.
+                                    properties:
+                                      id:
+                                        description: The set's Azure ID.
+                                        type: string
+                                    type: object
+                                  securityProfile:
+                                    description: Encryption of a confidential machine's OS disk. Has no effect on a data disk.
+                                    properties:
+                                      diskEncryptionSet:
+                                        description: Encrypts with a key of yours. Needs `DiskWithVMGuestState`.
+                                        properties:
+                                          id:
+                                            description: The set's Azure ID.
+                                            type: string
+                                        type: object
+                                      securityEncryptionType:
+                                        description: Whether only the guest state is encrypted, or the disk too.
+                                        enum:
+                                        - VMGuestStateOnly
+                                        - DiskWithVMGuestState
+                                        type: string
+                                    type: object
+                                  storageAccountType:
+                                    description: "`Standard_LRS`, `StandardSSD_LRS`, `StandardSSD_ZRS`, `Premium_LRS`, `Premium_ZRS`, `PremiumV2_LRS` or, for data disks, `UltraSSD_LRS`. Required."
+                                    type: string
+                                type: object
+                              osType:
+                                default: Linux
+                                description: "`Linux` or `Windows`."
+                                type: string
+                            required:
+                            - osType
+                            type: object
+                          securityProfile:
+                            description: >-
+                              Encryption at the host, trusted launch and confidential computing.
+                              `securityType` is set at creation.
+                            properties:
+                              encryptionAtHost:
+                                description: Whether the host encrypts the machine's temporary disk and disk caches.
+                                type: boolean
+                              securityType:
+                                description: The kind of protection. `uefiSettings` need one.
+                                enum:
+                                - ConfidentialVM
+                                - TrustedLaunch
+                                type: string
+                              uefiSettings:
+                                description: Secure boot and the virtual TPM.
+                                properties:
+                                  secureBootEnabled:
+                                    description: Whether only signed boot loaders, kernels and drivers may start.
+                                    type: boolean
+                                  vTpmEnabled:
+                                    description: Whether the machine has a virtual Trusted Platform Module.
+                                    type: boolean
+                                type: object
+                            type: object
+                          spotVMOptions:
+                            description: >-
+                              Makes these spot instances, which Azure may evict. `{}` is enough. Only the
+                              price can change later.
+                            properties:
+                              evictionPolicy:
+                                description: >-
+                                  What eviction does. Defaults to `Deallocate`, or to `Delete` with an ephemeral
+                                  OS disk.
+                                enum:
+                                - Deallocate
+                                - Delete
+                                type: string
+                              maxPrice:
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                description: The most to pay, in US dollars an hour. By default, up to the regular price.
+                                pattern: >-
+                                  ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                x-kubernetes-int-or-string: true
+                            type: object
+                          sshPublicKey:
+                            description: >-
+                              An authorized-keys line for the user `capi`, in base64. Defaults to a new key
+                              whose private half is thrown away.
+                            type: string
+                          subnetName:
+                            description: "Deprecated: use `networkInterfaces[].subnetName`, to which it is moved."
+                            type: string
+                          terminateNotificationTimeout:
+                            description: >-
+                              How many minutes of notice an instance gets before it is deleted, from 5 to 15.
+                              By default, none.
+                            format: int64
+                            type: integer
+                          vmExtensions:
+                            description: Extensions to install.
+                            items:
+                              description: A virtual machine extension.
+                              properties:
+                                name:
+                                  description: >-
+                                    The extension's type, such as `CustomScript`, which is also its name on the
+                                    machine.
+                                  type: string
+                                protectedSettings:
+                                  additionalProperties:
+                                    type: string
+                                  description: >-
+                                    Settings that Azure encrypts and never shows. Whoever can read this object can
+                                    read them.
+                                  type: object
+                                publisher:
+                                  description: Who publishes it, such as `Microsoft.Azure.Extensions`.
+                                  type: string
+                                settings:
+                                  additionalProperties:
+                                    type: string
+                                  description: Its settings.
+                                  type: object
+                                version:
+                                  description: Its version, such as `2.1`.
+                                  type: string
+                              required:
+                              - name
+                              - publisher
+                              - version
+                              type: object
+                            type: array
+                          vmSize:
+                            description: The size, such as `Standard_D2s_v3`, with at least 2 vCPUs and 2 GB of memory.
+                            type: string
+                        required:
+                        - vmSize
+                        type: object
+                      userAssignedIdentities:
+                        description: >-
+                          The scale set's identities, when `identity` is `UserAssigned`. Azure's cloud
+                          provider uses the first.
+                        items:
+                          description: Names an existing managed identity.
+                          properties:
+                            providerID:
+                              description: The identity's Azure ID, with or without `azure://` before it.
+                              type: string
+                          required:
+                          - providerID
+                          type: object
+                        type: array
+                      zoneBalance:
+                        description: >-
+                          Whether Azure must keep the zones even. Needs two or more failure domains. Set
+                          at creation.
+                        type: boolean
+                    required:
+                    - location
+                    - template
+                    type: object
+                required:
+                - spec
+                type: object
+            required:
+            - template
+            type: object
+        type: object
+    served: true
+    storage: true

@@ -1,0 +1,55 @@
+//! AzureMachinePoolTemplate: what a ClusterClass makes AzureMachinePools from. CAPZ has no such kind.
+//!
+//! It gets no defaults beyond the schema's. Whatever a template states, the topology controller
+//! keeps applying, so the rest is left to each pool's own admission.
+
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::AzureMachinePoolSpec;
+use crate::api::TemplateMetadata;
+use crate::api::wire::{no_default, unset};
+
+/// What AzureMachinePools are made from.
+#[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[kube(
+    group = "infrastructure.cluster.x-k8s.io",
+    version = "v1beta1",
+    kind = "AzureMachinePoolTemplate",
+    doc = "The pattern from which a ClusterClass makes AzureMachinePools.",
+    namespaced,
+    derive = "PartialEq",
+    derive = "Default",
+    category = "cluster-api",
+    printcolumn(
+        name = "VM Size",
+        type_ = "string",
+        json_path = r".spec.template.spec.template.vmSize"
+    ),
+    printcolumn(
+        name = "Age",
+        type_ = "date",
+        json_path = r".metadata.creationTimestamp"
+    )
+)]
+#[serde(default)]
+#[schemars(extend("required" = ["template"]))]
+pub struct AzureMachinePoolTemplateSpec {
+    /// The AzureMachinePool to make.
+    #[schemars(transform = no_default)]
+    pub template: PoolTemplate,
+}
+
+/// The pattern of an AzureMachinePool.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+#[schemars(extend("required" = ["spec"]))]
+pub struct PoolTemplate {
+    /// Labels and annotations for each AzureMachinePool.
+    #[serde(skip_serializing_if = "unset")]
+    pub metadata: TemplateMetadata,
+    /// The spec of each AzureMachinePool. Cannot be changed: make a new template instead.
+    #[schemars(transform = no_default)]
+    pub spec: AzureMachinePoolSpec,
+}

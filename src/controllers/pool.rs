@@ -1,0 +1,180 @@
+//! AzureMachinePool.
+
+use kube::{ResourceExt, api::Patch};
+use serde_json::json;
+
+use super::{
+    capi::{self, Cluster, MachinePool, is_deleting},
+    cloud_config,
+    compute::{self, Remains, problem_of, random_password},
+    context::{Context, Waker, namespace},
+    identity,
+    lifecycle::{Halt, Managed},
+    members::Members,
+    subject::{Subject, patch_params},
+};
+use crate::{
+    api::{AzureMachinePool, AzureMachinePoolStatus, Condition},
+    engine::Report,
+    plan::pool::{self as plan, Findings, Input, Teardown, without_owner},
+};
+
+impl Managed for AzureMachinePool {
+    type Status = AzureMachinePoolStatus;
+
+    const FINALIZER: Option<&'static str> = Some(plan::FINALIZER);
+    const HEADLINE: Option<&'static str> = Some("ScaleSetRunning");
+    const IMPLIED: &'static [&'static str] = &[];
+
+    fn status(&self) -> Option<&Self::Status> {
+        self.status.as_ref()
+    }
+
+    fn conditions(status: &mut Self::Status) -> &mut Vec<Condition> {
+        &mut status.conditions
+    }
+
+    fn waker(cx: &Context) -> &Waker<Self> {
+        &cx.wake.pools
+    }
+
+    fn cluster_name(&self) -> Option<&str> {
+        self.labels().get(capi::CLUSTER_NAME).map(String::as_str)
+    }
+
+    fn is_ignored(&self, _: Option<&Cluster>) -> bool {
+        false
+    }
+
+    fn without_owner() -> Halt {
+        without_owner().into()
+    }
+
+    async fn apply(subject: &mut Subject<'_, Self>, cluster: &Cluster) -> Result<Report, Halt> {
+        let (cx, object, name) = (subject.cx, subject.object.clone(), cluster.name_any());
+        // While there is one, Cluster API does nothing for the MachinePool.
+        (
+            subject.status.failure_reason,
+            subject.status.failure_message,
+        ) = Default::default();
+        let azure_cluster = cx.azure_cluster_of(cluster).await?;
+        let infra = cx.infra(&azure_cluster, &name)?;
+        let origin = identity::origin(&azure_cluster, &infra);
+        let access = identity::resolve(cx, namespace(&object), &origin).await?;
+        // The bootstrap data is made from this Secret, so it cannot wait for that.
+        let config = cloud_config::ensure(subject, &object.spec.instance(), &infra, &access).await;
+        let config = problem_of(config)?.err();
+
+        let owner = match capi::owner(&object, "MachinePool") {
+            Some(owner) => {
+                cx.api::<MachinePool>(namespace(&object))
+                    .get_opt(owner)
+                    .await?
+            }
+            None => None,
+        };
+        let bootstrap_data = match (&owner, compute::is_provisioned(cluster, &azure_cluster)) {
+            (None, _) => Err(without_owner()),
+            (_, Err(problem)) => Err(problem),
+            (Some(owner), Ok(())) => {
+                let bootstrap = ("spec.template.spec", &owner.spec.template.spec.bootstrap);
+                problem_of(compute::bootstrap_data(cx, owner, bootstrap).await)?
+            }
+        };
+        // What CAPZ left is judged by the MachinePool, so it is not adopted without one.
+        let is_new = subject.holds_nothing() && object.spec.provider_id.is_empty();
+        if let Err(problem) = &bootstrap_data
+            && (is_new || (owner.is_none() && subject.ledger.claims.is_empty()))
+        {
+            return Ok(Report {
+                problems: config.into_iter().chain([problem.clone()]).collect(),
+                ..Report::default()
+            });
+        }
+        compute::enrol(subject, origin, &azure_cluster, &access).await?;
+
+        let catalog = cx.catalogs.of(&access.client, &infra).await;
+        let (machine_pool, members) = (
+            owner.as_ref().map(wishes),
+            Members::read(cx, &object).await?,
+        );
+        let input = Input {
+            object: &object,
+            infra: &infra,
+            machine_pool: machine_pool.as_ref(),
+            pool_machines: &members.pool_machines,
+            machines: &members.machines,
+            bootstrap_data,
+            catalog: catalog.as_deref().map_err(Clone::clone),
+            password: random_password(),
+            doomed: is_deleting(cluster) || owner.as_ref().is_some_and(is_deleting),
+        };
+        let mut report = subject
+            .converge(&access.client, &name, |seen| plan::plan(&input, seen))
+            .await?;
+
+        // Cluster API believes a ready pool's list of instances, so the status follows the list.
+        let mut status = subject.status.clone();
+        let found = plan::findings(&input, &report.observed, &mut status);
+        report
+            .problems
+            .extend(members.follow(cx, &object, &found).await?);
+        subject.fill(&found.fills).await?;
+        subject.status = status;
+        if let Some((owner, replicas)) = owner.zip(found.replicas) {
+            let patch = json!({
+                "metadata": { "resourceVersion": owner.resource_version() },
+                "spec": { "replicas": replicas },
+            });
+            let api = cx.api::<MachinePool>(namespace(&owner));
+            api.patch(&owner.name_any(), &patch_params(), &Patch::Merge(patch))
+                .await?;
+        }
+        report.aspects = found.aspects;
+        report.notes.extend(found.notes);
+        report.problems.extend(config);
+        Ok(report)
+    }
+
+    async fn delete(
+        subject: &mut Subject<'_, Self>,
+        cluster: Option<&Cluster>,
+    ) -> Result<Report, Halt> {
+        let (cx, object) = (subject.cx, subject.object.clone());
+        subject.status.provisioning_state = "Deleting".into();
+        let mut report = Report::default();
+        if !subject.holds_nothing() {
+            let Remains {
+                name,
+                cluster_follows,
+                infra,
+                access,
+            } = compute::remains(cx, &object, &subject.ledger, cluster).await?;
+            let input = Teardown {
+                object: &object,
+                infra: infra.as_ref(),
+                cluster_follows,
+            };
+            report = subject
+                .converge(&access.client, &name, |seen| plan::teardown(&input, seen))
+                .await?;
+        }
+        if report.is_converged() {
+            let members = Members::read(cx, &object).await?;
+            let found = Findings::after_teardown(&members.pool_machines, &members.machines);
+            members.follow(cx, &object, &found).await?;
+            report.aspects = found.aspects;
+        }
+        Ok(report)
+    }
+}
+
+fn wishes(pool: &MachinePool) -> plan::MachinePool {
+    plan::MachinePool {
+        name: pool.name_any(),
+        replicas: pool.spec.replicas.try_into().unwrap_or_default(),
+        version: pool.spec.template.spec.version.clone(),
+        zones: pool.spec.failure_domains.clone(),
+        externally_scaled: pool.is_externally_scaled(),
+    }
+}

@@ -1,0 +1,248 @@
+//! Each instance with its pool machine and Machine, and the next step of the rollout over them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use uuid::Uuid;
+
+use super::{
+    Input, Machine, PoolMachine, names,
+    rollout::{self, Candidate, Limits, Step},
+    update,
+    wanted::{self, Wanted},
+};
+use crate::{
+    arm::Id,
+    engine::{Intent, Observed, Problem, Resource, Sight},
+    services::scale_set::{Instance, Live},
+};
+
+pub(super) struct Member<'a> {
+    pub instance: Instance,
+    pub pool_machine: Option<&'a PoolMachine>,
+    pub machine: Option<&'a Machine>,
+    /// Whether it lacks the scale set's image, size or zones.
+    pub outdated: bool,
+}
+
+impl Member<'_> {
+    pub fn is_ready(&self) -> bool {
+        self.machine
+            .and_then(|it| it.node.as_ref())
+            .is_some_and(|node| node.ready)
+    }
+
+    pub fn is_leaving(&self) -> bool {
+        self.instance.is("Deleting")
+            || self.pool_machine.is_some_and(|it| it.deleting)
+            || self.machine.is_some_and(|it| it.deleting)
+    }
+
+    /// An instance that has run may serve still, however Azure's last operation on it ended. So it
+    /// is replaced as an outdated one is, within the limits.
+    fn candidate(&self, replacing: bool) -> Candidate {
+        let failed = self.instance.is("Failed");
+        let has_run = self.machine.is_some_and(|it| it.has_run);
+        let marked = self.pool_machine.is_some_and(|it| it.marked)
+            || self.machine.is_some_and(|it| it.marked);
+        let lot = Uuid::new_v5(&Uuid::NAMESPACE_URL, self.instance.provider_id.as_bytes());
+        Candidate {
+            ready: self.is_ready(),
+            outdated: failed || (replacing && self.outdated),
+            leaving: self.is_leaving(),
+            // Without a Machine it is too early to tell.
+            condemned: marked || (failed && self.machine.is_some() && !has_run),
+            lot: lot.as_u64_pair().1,
+        }
+    }
+}
+
+pub(super) struct Census<'a> {
+    pub id: Id,
+    pub live: Live<'a>,
+    /// From the oldest to the newest.
+    pub members: Vec<Member<'a>>,
+    pub wanted: Result<Wanted, Problem>,
+    /// Why a pending model cannot be written.
+    pub unfit: Option<Problem>,
+    /// Whether outdated instances are being replaced.
+    pub replacing: bool,
+    /// `None` where it is not for us to scale.
+    pub limits: Option<Limits>,
+    pub step: Step,
+    /// The capacity to write, if that is to change.
+    pub capacity: Option<usize>,
+}
+
+/// The list of instances, and then each instance that we know of and that is not on it. A list in
+/// pages can skip one, and Cluster API deletes the Node of any that we leave out.
+pub(super) fn reads(input: &Input, seen: &Observed, id: &Id, live: Live) -> Vec<Resource> {
+    let list = live.instances(id);
+    let Some(listed) = seen.body(&list.id).and_then(|list| list.as_array()) else {
+        return vec![list];
+    };
+    let listed: BTreeSet<Id> = listed
+        .iter()
+        .filter_map(|it| it["id"].as_str()?.parse().ok())
+        .collect();
+    let known = input
+        .pool_machines
+        .iter()
+        .map(|it| &it.provider_id)
+        .chain(&input.object.spec.provider_id_list);
+    let unlisted: BTreeSet<Id> = known
+        .filter_map(|provider_id| provider_id.parse().ok())
+        .filter(|other| !listed.contains(other) && Instance::may_be(other, id))
+        .collect();
+    let singly = unlisted
+        .into_iter()
+        .map(|id| Resource::new(id, Intent::Consulted));
+    std::iter::once(list).chain(singly).collect()
+}
+
+impl<'a> Census<'a> {
+    /// `None` unless the scale set is ours and every instance is accounted for.
+    pub fn take(input: &Input<'a>, seen: &'a Observed) -> Option<Self> {
+        let id = input.id(seen);
+        let live = Live(
+            seen.body(&id)
+                .filter(|_| names::owns(input.object, seen, &id))?,
+        );
+        let mut bodies = Vec::new();
+        for read in reads(input, seen, &id, live) {
+            match seen.get(&read.id) {
+                Sight::Present(body) => match body.as_array() {
+                    Some(list) => bodies.extend(list),
+                    None => bodies.push(body),
+                },
+                Sight::Absent if read.id.name() != "*" => {}
+                _ => return None,
+            }
+        }
+        let members = members(input, seen, (&id, live), &bodies);
+
+        let wanted = match input.machine_pool {
+            Some(pool) => Wanted::new(input, pool, seen, &id),
+            None => Err(super::without_owner()),
+        };
+        let pending = wanted.as_ref().ok().filter(|wanted| wanted.pending);
+        let unfit = pending.and_then(|wanted| wanted.fits(input, &id).err());
+        // Instances are judged by the scale set, so they are left alone while that is not as wanted.
+        let reshaping = pending.is_some_and(|wanted| wanted.model.shape() != live.shape());
+        let is_stuck = unfit.is_some()
+            || update::was_model_refused(seen, &id)
+            || input.bootstrap_data.is_err();
+        let scaled = input
+            .machine_pool
+            .filter(|pool| !pool.externally_scaled && !input.doomed);
+        let limits =
+            scaled.map(|pool| Limits::new(pool.replicas, &input.object.spec.strategy.limits()));
+        let replacing = limits.is_some()
+            && wanted.is_ok()
+            && !reshaping
+            && !input.infra.gates.skip_machine_pool_model_reconciliation;
+
+        // A failed operation leaves capacity that no instance will ever fill.
+        let held = if live.has_failed() {
+            bodies.len()
+        } else {
+            live.capacity().max(bodies.len())
+        };
+        let candidates: Vec<_> = members.iter().map(|it| it.candidate(replacing)).collect();
+        let mut step = limits
+            .map(|limits| rollout::step(&limits, &candidates, held - bodies.len()))
+            .unwrap_or_default();
+        if reshaping && !is_stuck {
+            step.remove
+                .retain(|at| candidates.get(*at).is_some_and(|it| it.condemned));
+        }
+        // While an instance is being deleted, the capacity may count it or not.
+        let is_still = !live.is_busy() && !members.iter().any(|it| it.instance.is("Deleting"));
+        let capacity = held + step.add;
+        let changes = step.add > 0 || capacity < live.capacity();
+        Some(Self {
+            capacity: (limits.is_some() && is_still && changes).then_some(capacity),
+            id,
+            live,
+            members,
+            wanted,
+            unfit,
+            replacing,
+            limits,
+            step,
+        })
+    }
+
+    /// The instances that are free to go.
+    pub fn drained(&self) -> Vec<&Instance> {
+        let is_drained = |it: &&Member| it.pool_machine.is_some_and(|it| it.deleting && !it.paused);
+        self.members
+            .iter()
+            .filter(is_drained)
+            .map(|it| &it.instance)
+            .collect()
+    }
+
+    pub fn chosen(&self) -> impl Iterator<Item = &Member<'a>> {
+        self.step
+            .remove
+            .iter()
+            .filter_map(|at| self.members.get(*at))
+    }
+
+    /// Whether something is about to change that would not wake the pool.
+    pub fn is_in_flux(&self) -> bool {
+        self.live.is_busy()
+            || self.members.iter().any(|it| {
+                it.instance.is("Creating") || it.instance.is("Deleting") || it.machine.is_none()
+            })
+    }
+}
+
+fn members<'a>(
+    input: &Input<'a>,
+    seen: &Observed,
+    (id, live): (&Id, Live),
+    bodies: &[&serde_json::Value],
+) -> Vec<Member<'a>> {
+    let pool_machines: BTreeMap<Id, _> = input
+        .pool_machines
+        .iter()
+        .filter_map(|it| Some((it.provider_id.parse().ok()?, it)))
+        .collect();
+    let machines: BTreeMap<_, _> = input
+        .machines
+        .iter()
+        .map(|it| (&it.pool_machine, it))
+        .collect();
+    let model = live.shape();
+    let instances: BTreeMap<_, _> = bodies
+        .iter()
+        .filter_map(|body| Instance::of(body, id))
+        .map(|instance| (instance.id.clone(), instance))
+        .collect();
+    let mut members: Vec<_> = instances
+        .into_values()
+        .map(|instance| {
+            let pool_machine = pool_machines.get(&instance.id).copied();
+            let name = pool_machine.map_or_else(
+                || names::pool_machine(input.object, &instance.id),
+                |it| it.name.clone(),
+            );
+            Member {
+                outdated: wanted::is_outdated(&instance, &model, seen, id),
+                machine: machines.get(&name).copied(),
+                pool_machine,
+                instance,
+            }
+        })
+        .collect();
+    // The sort is stable, so numbers of one length stay in their order.
+    members.sort_by_key(|Member { instance, .. }| {
+        (
+            instance.created.is_none(),
+            instance.created,
+            instance.id.name().len(),
+        )
+    });
+    members
+}

@@ -1,0 +1,116 @@
+//! A scale set that does not exist.
+
+use super::{
+    Input, few, names,
+    wanted::{AT, Wanted},
+};
+use crate::{
+    api::{OrchestrationMode, SubnetRole},
+    arm::Id,
+    engine::{Intent, Observed, Plan, Problem, Reason, Resource},
+    plan::{fit, invalid, roles},
+    services::{
+        image::parse_version,
+        load_balancer::pool_id,
+        scale_set::{Birth, Interface, new_scale_set},
+        sizes::Capability,
+        subnet,
+    },
+};
+
+/// Returns false while a subnet is unread.
+pub(super) fn plan(
+    plan: &mut Plan,
+    input: &Input,
+    seen: &Observed,
+    id: Id,
+) -> Result<bool, Problem> {
+    let (spec, infra) = (&input.object.spec, input.infra);
+    let pool = input.machine_pool.ok_or_else(super::without_owner)?;
+    // New instances would have the numbers of the old, and be deleted in their place.
+    if !input.pool_machines.is_empty() {
+        let message = format!(
+            "The {} no longer exists, and is made again once its Machines are gone: {}.",
+            id.label(),
+            few(input.pool_machines.iter().map(|it| it.name.as_str()))
+        );
+        return Err(Problem::new(Reason::WaitingForMachines, message));
+    }
+    if !spec
+        .location
+        .replace(' ', "")
+        .eq_ignore_ascii_case(&infra.site.location)
+    {
+        return Err(invalid(format!(
+            "spec.location is {:?}, but instances must be in {}, with the cluster's network. Correct it.",
+            spec.location, infra.site.location
+        )));
+    }
+    let is_recent =
+        parse_version(&pool.version).is_some_and(|(major, minor, ..)| (major, minor) >= (1, 26));
+    if spec.orchestration_mode == OrchestrationMode::Flexible && !is_recent {
+        return Err(invalid(format!(
+            "spec.orchestrationMode Flexible needs Kubernetes 1.26 or later, and the MachinePool's version is {:?}. Raise it, or use Uniform.",
+            pool.version
+        )));
+    }
+    let wanted = Wanted::new(input, pool, seen, &id)?;
+    wanted.fits(input, &id)?;
+    roles::ids(&input.instance(&id), infra)?;
+    let bootstrap_data = input.bootstrap_data.as_ref().map_err(Clone::clone)?;
+    let Some(interfaces) = interfaces(plan, input, seen, &id)? else {
+        return Ok(false);
+    };
+    let birth = Birth {
+        spec,
+        model: &wanted.model,
+        capacity: pool.replicas,
+        interfaces: &interfaces,
+        bootstrap_data,
+        password: &input.password,
+    };
+    let mut resource = new_scale_set(&input.site(), id, &birth);
+    for (list, entries) in wanted.model.entries() {
+        resource = resource.claim(list, entries);
+    }
+    plan.add(names::mark(input.object, resource, seen));
+    plan.poll = Some(super::BUSY_POLL);
+    Ok(true)
+}
+
+fn interfaces(
+    plan: &mut Plan,
+    input: &Input,
+    seen: &Observed,
+    id: &Id,
+) -> Result<Option<Vec<Interface>>, Problem> {
+    let (instance, infra) = (input.instance(id), input.infra);
+    let size = input.catalog.clone()?.size(&instance.vm_size);
+    let first = instance
+        .network_interfaces
+        .first()
+        .and_then(|it| it.accelerated_networking);
+    let accelerated =
+        first.unwrap_or(size.is_some_and(|it| it.has(Capability::AcceleratedNetworkingEnabled)));
+    let outbound = infra.network().node_outbound_lb.as_ref();
+    let mut pool =
+        outbound.map(|lb| pool_id(&infra.load_balancer(&lb.name), &lb.backend_pool.name));
+
+    let mut interfaces = Vec::new();
+    for (i, spec) in instance.network_interfaces.iter().enumerate() {
+        let name = match spec.subnet_name.as_str() {
+            "" => infra.default_subnet(SubnetRole::Node, (AT, i))?,
+            given => given,
+        };
+        let subnet = plan.add(Resource::new(infra.subnet(name), Intent::Borrowed));
+        let addresses = fit::addresses(spec, (AT, i))?;
+        interfaces.push(seen.body(&subnet).map(|live| Interface {
+            ipv6: subnet::has_ipv6(live),
+            accelerated: spec.accelerated_networking.unwrap_or(accelerated),
+            pool: pool.take(),
+            subnet,
+            addresses,
+        }));
+    }
+    Ok(interfaces.into_iter().collect())
+}

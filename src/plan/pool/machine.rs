@@ -1,0 +1,91 @@
+//! The status of a pool machine, from what its pool saw in Azure and Cluster API of its Node.
+
+use super::Machine;
+use crate::{
+    api::{AzureMachinePool, AzureMachinePoolMachineStatus, Initialization, NodeRef},
+    engine::{Problem, Reason, Report},
+};
+
+pub fn update(
+    status: &mut AzureMachinePoolMachineStatus,
+    provider_id: &str,
+    pool: &AzureMachinePool,
+    machine: Option<&Machine>,
+) -> Report {
+    let mut report = Report::default();
+    let mut instances = pool.status.iter().flat_map(|status| &status.instances);
+    let instance = instances.find(|it| it.provider_id.eq_ignore_ascii_case(provider_id));
+    if let Some(instance) = instance {
+        status
+            .provisioning_state
+            .clone_from(&instance.provisioning_state);
+        status.instance_name.clone_from(&instance.instance_name);
+        status.failure_domain.clone_from(&instance.failure_domain);
+        status.latest_model_applied = instance.latest_model_applied;
+
+        let name = &instance.instance_name;
+        let problem = |reason, message: String| Some(Problem::new(reason, message));
+        report
+            .problems
+            .extend(match instance.provisioning_state.as_str() {
+                "Creating" => problem(Reason::Creating, format!("Creating instance {name}.")),
+                "Deleting" => problem(Reason::Deleting, format!("Deleting instance {name}.")),
+                "Failed" => problem(
+                    Reason::Failed,
+                    format!(
+                        "Azure reports instance {name} as Failed. Its AzureMachinePool says more."
+                    ),
+                ),
+                _ => None,
+            });
+        let bootstrap = match instance.bootstrap_state.as_str() {
+            "" => None,
+            "Succeeded" => Some(None),
+            "Failed" => Some(problem(
+                Reason::BootstrapFailed,
+                format!("Instance {name} did not bootstrap. Read its boot diagnostics."),
+            )),
+            _ => Some(problem(
+                Reason::BootstrapInProgress,
+                format!("Instance {name} is bootstrapping."),
+            )),
+        };
+        report
+            .aspects
+            .extend(bootstrap.map(|problem| ("BootstrapSucceeded", problem)));
+    }
+    // Only now does Cluster API look for the Node.
+    if status.provisioning_state == "Succeeded" || machine.is_some_and(|it| it.has_run) {
+        status.initialization = Some(Initialization {
+            provisioned: Some(true),
+        });
+    }
+
+    let node = machine.and_then(|it| it.node.as_ref());
+    status.ready = node.is_some_and(|node| node.ready);
+    status.version = node.map(|node| node.version.clone()).unwrap_or_default();
+    status.node_ref = node.map(|node| NodeRef {
+        api_version: "v1".into(),
+        kind: "Node".into(),
+        name: node.name.clone(),
+        ..NodeRef::default()
+    });
+    status.interruptible = pool.spec.template.spot_vm_options.is_some();
+    status.long_running_operation_states.clear();
+    let health = match node {
+        None => Some(Problem::new(
+            Reason::NodeProvisioning,
+            "Waiting for its Node to join the cluster.",
+        )),
+        Some(node) if node.ready => None,
+        Some(node) => Some(Problem::new(
+            Reason::NodeConditionsFailed,
+            format!(
+                "Node {} is not ready. The Machine's NodeReady condition says why.",
+                node.name
+            ),
+        )),
+    };
+    report.aspects.push(("NodeHealthy", health));
+    report
+}

@@ -1,0 +1,247 @@
+//! What an AzureMachinePool wants of Azure, and of the objects that stand for its instances.
+//!
+//! ```text
+//! instance appears ──▶ pool machine ──▶ Machine (Cluster API) ──▶ Node is ready
+//! instance is chosen ──▶ Machine deleted ──▶ drained ──▶ pool machine deleted ──▶ instance deleted
+//! ```
+//!
+//! The pool alone writes to its scale set, so a change of capacity never races a deletion.
+
+mod census;
+mod creation;
+mod findings;
+pub mod machine;
+mod names;
+pub mod rollout;
+mod teardown;
+mod update;
+mod wanted;
+
+use std::time::Duration;
+
+pub use findings::{Findings, findings};
+pub use names::{FINALIZER, MACHINE_FINALIZER, MACHINE_KIND, POOL_LABEL, label_value};
+pub use teardown::{Teardown, teardown};
+
+use self::{census::Census, wanted::Wanted};
+use super::{Infra, cluster_deleting, complete_if_sound, last_applied, roles};
+use crate::{
+    api::{AzureMachinePool, AzureMachineSpec, Tags},
+    arm::{Cloud, Id, Secret},
+    engine::{Intent, Observed, Plan, Problem, Reason, Resource, Sight},
+    services::{
+        Site, role_assignment,
+        scale_set::{self, Live},
+        sizes::Catalog,
+    },
+};
+
+const LAST_APPLIED_TAGS: &str = "sigs.k8s.io/cluster-api-provider-azure-last-applied-tags-vmss";
+/// Instances come and go while an operation runs. Compute sustains a list every six seconds, and
+/// the cloud provider lists too.
+const BUSY_POLL: Duration = Duration::from_secs(10);
+/// How many instances a page of the list is taken to hold. Each page counts as a list.
+const PAGE: usize = 100;
+/// Nothing tells us when an autoscaler acts.
+const EXTERNAL_POLL: Duration = Duration::from_secs(30);
+
+pub struct Input<'a> {
+    pub object: &'a AzureMachinePool,
+    pub infra: &'a Infra,
+    /// Without it, nothing is scaled or changed.
+    pub machine_pool: Option<&'a MachinePool>,
+    pub pool_machines: &'a [PoolMachine],
+    pub machines: &'a [Machine],
+    /// Each may be lacking, and the problem is told when a write needs it.
+    pub bootstrap_data: Result<Secret, Problem>,
+    pub catalog: Result<&'a Catalog, Problem>,
+    /// Random, for Windows.
+    pub password: Secret,
+    /// Whether its MachinePool or Cluster is being deleted.
+    pub doomed: bool,
+}
+
+/// What the owning MachinePool says.
+#[derive(Clone, Debug, Default)]
+pub struct MachinePool {
+    pub name: String,
+    pub replicas: usize,
+    pub version: String,
+    pub zones: Vec<String>,
+    /// Whether something else sets the scale set's capacity.
+    pub externally_scaled: bool,
+}
+
+/// One of the pool's AzureMachinePoolMachines.
+#[derive(Clone, Debug, Default)]
+pub struct PoolMachine {
+    pub name: String,
+    pub provider_id: String,
+    /// Cluster API deletes it once its Node is drained.
+    pub deleting: bool,
+    pub paused: bool,
+    /// Whether it has the `delete-machine` annotation.
+    pub marked: bool,
+}
+
+/// The Machine of a pool machine. All that we know of a Node we know from here.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Machine {
+    pub name: String,
+    pub pool_machine: String,
+    pub deleting: bool,
+    pub marked: bool,
+    /// Whether its instance has ever been provisioned. That survives `clusterctl move`.
+    pub has_run: bool,
+    pub node: Option<Node>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Node {
+    pub name: String,
+    pub ready: bool,
+    pub version: String,
+}
+
+impl Input<'_> {
+    fn site(&self) -> Site {
+        self.infra.machine_site(&self.object.spec.additional_tags)
+    }
+
+    fn id(&self, seen: &Observed) -> Id {
+        names::scale_set(self.object, self.infra, seen)
+    }
+
+    fn is_externally_scaled(&self) -> bool {
+        self.machine_pool.is_some_and(|pool| pool.externally_scaled)
+    }
+
+    /// Each instance as the machine that it would be.
+    fn instance(&self, scale_set: &Id) -> AzureMachineSpec {
+        let mut instance = names::instance(self.object, scale_set);
+        if self.infra.cloud != Cloud::Public {
+            instance
+                .disable_vm_bootstrap_extension
+                .take_if(|disabled| !*disabled);
+        }
+        instance
+    }
+}
+
+pub fn plan(input: &Input, seen: &Observed) -> Plan {
+    let mut plan = Plan::default();
+    let plan = match resources(&mut plan, input, seen) {
+        Ok(true) => complete_if_sound(plan),
+        Ok(false) => plan,
+        Err(problem) => plan.only_reads().stop(problem),
+    };
+    if input.doomed {
+        plan.without_creation(cluster_deleting())
+    } else {
+        plan
+    }
+}
+
+/// Returns false while something that the rest depends on is unread.
+fn resources(plan: &mut Plan, input: &Input, seen: &Observed) -> Result<bool, Problem> {
+    let id = input.id(seen);
+    plan.consult(&id);
+    let live = match seen.get(&id) {
+        Sight::Unread => return Ok(false),
+        Sight::Absent => return creation::plan(plan, input, seen, id),
+        Sight::Present(_) if !names::owns(input.object, seen, &id) => {
+            plan.add(names::mark(
+                input.object,
+                Resource::new(id, Intent::Owned),
+                seen,
+            ));
+            return Ok(false);
+        }
+        Sight::Present(live) => Live(live),
+    };
+    if seen.get(&live.instances(&id).id) == Sight::Absent {
+        plan.poll = Some(BUSY_POLL);
+        let message = format!("The {} went away while it was being read.", id.label());
+        return Err(Problem::new(Reason::Retrying, message));
+    }
+    for read in census::reads(input, seen, &id, live) {
+        plan.add(read);
+    }
+    let Some(census) = Census::take(input, seen) else {
+        return Ok(false);
+    };
+
+    let applied: Tags = last_applied(input.object, LAST_APPLIED_TAGS);
+    let mut resource =
+        scale_set::scale_set(&input.site(), id.clone()).inherit("tags", applied.keys());
+    resource = update::plan(plan, resource, input, seen, &census);
+    plan.add(names::mark(input.object, resource, seen));
+
+    let drained = census.drained();
+    if !drained.is_empty() && (!live.is_busy() || drained.iter().any(|it| it.is("Deleting"))) {
+        let called = few(drained.iter().map(|instance| instance.id.name()));
+        plan.add(scale_set::deletion(&id, &drained, &called));
+    }
+    if let Some(principal) = live.principal() {
+        role_assignments(plan, input, seen, &census, principal);
+    }
+    if census.is_in_flux() {
+        plan.poll = Some(BUSY_POLL);
+    } else if input.is_externally_scaled() {
+        plan.poll.get_or_insert(EXTERNAL_POLL);
+    }
+    let pages = u32::try_from(census.members.len() / PAGE + 1).unwrap_or(1);
+    plan.poll = plan.poll.map(|poll| poll.max(BUSY_POLL * pages));
+    Ok(true)
+}
+
+/// An assignment cannot be changed, so one for another principal or role is deleted first.
+fn role_assignments(
+    plan: &mut Plan,
+    input: &Input,
+    seen: &Observed,
+    census: &Census,
+    principal: &str,
+) {
+    let instance = input.instance(&census.id);
+    let ids = roles::ids(&instance, input.infra).unwrap_or_else(|problem| {
+        plan.problems.push(problem);
+        Vec::new()
+    });
+    let definition = roles::definition(&instance, input.infra);
+    let follows_spec = census
+        .wanted
+        .as_ref()
+        .is_ok_and(|Wanted { untouched, .. }| !untouched);
+    for id in ids {
+        let is_stale = seen.owns(&id)
+            && seen.body(&id).is_some_and(|live| {
+                !role_assignment::is_for(live, principal)
+                    || (follows_spec && !role_assignment::gives(live, &definition))
+            });
+        plan.add(if is_stale {
+            Resource::new(id, Intent::Absent)
+        } else {
+            roles::assignment(id, &instance, input.infra, principal, seen)
+        });
+    }
+}
+
+pub fn without_owner() -> Problem {
+    Problem::new(
+        Reason::WaitingForOwner,
+        "Waiting for a MachinePool to name this object in its spec.template.spec.infrastructureRef.",
+    )
+}
+
+/// The first of some names, for a message.
+fn few<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    const SHOWN: usize = 3;
+    let names: Vec<_> = names.into_iter().collect();
+    match names.split_at_checked(SHOWN) {
+        Some((shown, rest)) if !rest.is_empty() => {
+            format!("{} and {} more", shown.join(", "), rest.len())
+        }
+        _ => names.join(", "),
+    }
+}

@@ -1,0 +1,104 @@
+//! The names of a pool's scale set and machines, which are CAPZ's.
+
+use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use kube::ResourceExt;
+use serde_json::json;
+use uuid::Uuid;
+
+use crate::{
+    api::{AzureMachinePool, AzureMachineSpec},
+    arm::{Id, kind},
+    engine::{Observed, Resource, tag},
+    plan::Infra,
+};
+
+/// CAPZ uses the name of Cluster API's own.
+pub const FINALIZER: &str = "machinepool.cluster.x-k8s.io";
+pub const MACHINE_FINALIZER: &str = "azuremachinepoolmachine.infrastructure.cluster.x-k8s.io";
+pub const MACHINE_KIND: &str = "AzureMachinePoolMachine";
+/// Names a pool machine's AzureMachinePool.
+pub const POOL_LABEL: &str = "azuremachinepool.infrastructure.cluster.x-k8s.io/machine-pool";
+
+/// Two pools of one cluster can shorten to the same name, so such a scale set says whose it is.
+const POOL_TAG: &str = "sigs.k8s.io_cluster-api-provider-azure_machine-pool";
+const LONGEST_WINDOWS_NAME: usize = 9;
+const LONGEST_LABEL: usize = 63;
+
+/// Once claimed it stays the same, whatever becomes of `osType`.
+pub(super) fn scale_set(object: &AzureMachinePool, infra: &Infra, seen: &Observed) -> Id {
+    let claimed = seen.claims().keys().find(|id| id.is(&kind::SCALE_SET));
+    claimed.cloned().unwrap_or_else(|| {
+        let name = object.name_any();
+        let is_long =
+            object.spec.template.os_disk.is_windows() && name.len() > LONGEST_WINDOWS_NAME;
+        let tail = name.get(name.len().saturating_sub(5)..).filter(|_| is_long);
+        let short = tail.map(|tail| format!("win-{tail}"));
+        infra
+            .group()
+            .child(&kind::SCALE_SET, &short.unwrap_or(name))
+    })
+}
+
+pub(super) fn pool_machine(object: &AzureMachinePool, instance: &Id) -> String {
+    format!(
+        "{}-{}",
+        object.name_any(),
+        instance.name().replace('_', "-").to_lowercase()
+    )
+}
+
+/// Each instance as a machine. Admission draws a role's name only for a new pool, so one that
+/// takes a system-assigned identity later has it derived.
+pub(super) fn instance(object: &AzureMachinePool, scale_set: &Id) -> AzureMachineSpec {
+    let mut instance = object.spec.instance();
+    if let Some(role) = instance
+        .system_assigned_identity_role
+        .as_mut()
+        .filter(|it| it.name.is_empty())
+    {
+        let id = scale_set.as_str().to_lowercase();
+        role.name = Uuid::new_v5(&Uuid::NAMESPACE_URL, id.as_bytes()).to_string();
+    }
+    instance
+}
+
+/// An object's name as Cluster API puts it into a label: a long one becomes its FNV-1a hash.
+pub fn label_value(name: &str) -> String {
+    if name.len() <= LONGEST_LABEL {
+        return name.into();
+    }
+    let hash = name.bytes().fold(0x811c_9dc5_u32, |hash, byte| {
+        (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)
+    });
+    format!("hash_{}_z", URL_SAFE_NO_PAD.encode(hash.to_be_bytes()))
+}
+
+fn is_anothers(object: &AzureMachinePool, seen: &Observed, id: &Id) -> bool {
+    let (name, Some(live)) = (object.name_any(), seen.body(id)) else {
+        return false;
+    };
+    if let Some(pool) = tag(live, POOL_TAG) {
+        return pool != name;
+    }
+    // One without the mark is CAPZ's, or that of a pool whose full name this is.
+    let has_history = seen.is_inherited()
+        || !object.spec.provider_id.is_empty()
+        || seen.claims().get(id).is_some_and(|claim| claim.made);
+    name != id.name() && !has_history
+}
+
+/// Whether it is the cluster's and no other pool's.
+pub(super) fn owns(object: &AzureMachinePool, seen: &Observed, id: &Id) -> bool {
+    seen.owns(id) && !is_anothers(object, seen, id)
+}
+
+pub(super) fn mark(object: &AzureMachinePool, resource: Resource, seen: &Observed) -> Resource {
+    let name = object.name_any();
+    let is_anothers = is_anothers(object, seen, &resource.id);
+    let resource = resource.disown_if(is_anothers);
+    if name == resource.id.name() {
+        resource
+    } else {
+        resource.at_creation(json!({ "tags": { POOL_TAG: name } }))
+    }
+}

@@ -1,0 +1,98 @@
+//! What goes with an AzureMachinePool. It needs neither the MachinePool nor the AzureCluster.
+
+use std::collections::BTreeSet;
+
+use super::{Findings, Machine, PoolMachine, few, names};
+use crate::{
+    api::AzureMachinePool,
+    arm::kind,
+    engine::{Intent, Observed, Plan, Problem, Reason, Resource, Sight},
+    plan::{Infra, roles},
+    services::{role_assignment, scale_set::Live},
+};
+
+pub struct Teardown<'a> {
+    pub object: &'a AzureMachinePool,
+    /// Without it, only the ledger tells what there is.
+    pub infra: Option<&'a Infra>,
+    /// Whether the cluster's own teardown follows, and will delete its group if that is ours.
+    pub cluster_follows: bool,
+}
+
+pub fn teardown(input: &Teardown, seen: &Observed) -> Plan {
+    let mut plan = Plan::default();
+    let absent = |id| Resource::new(id, Intent::Absent);
+    let group = input
+        .infra
+        .filter(|infra| input.cluster_follows && infra.vnet_group() == infra.group())
+        .map(Infra::group);
+    if let Some(group) = &group {
+        plan.consult(group);
+        if seen.get(group) == Sight::Unread {
+            return plan;
+        }
+    }
+    // CAPZ kept no ledger, so its resources are found by name.
+    if let Some(infra) = input.infra.filter(|_| seen.is_inherited()) {
+        let id = names::scale_set(input.object, infra, seen);
+        let live = seen
+            .body(&id)
+            .filter(|_| names::owns(input.object, seen, &id));
+        let principal = live.and_then(|live| Live(live).principal());
+        for role in roles::ids(&names::instance(input.object, &id), infra).unwrap_or_default() {
+            let is_its = principal
+                .zip(seen.body(&role))
+                .is_some_and(|(principal, live)| role_assignment::is_for(live, principal));
+            plan.add(absent(role).adopt_if(is_its || seen.get(&id) == Sight::Absent));
+        }
+        plan.add(names::mark(input.object, absent(id), seen));
+    }
+    for id in seen.claims().keys().filter(|id| id.is(&kind::SCALE_SET)) {
+        plan.add(names::mark(input.object, absent(id.clone()), seen));
+    }
+    if let Some(group) = group.filter(|group| seen.owns(group)) {
+        let known = plan.resources.keys().chain(seen.claims().keys());
+        let inside: Vec<_> = known
+            .filter(|id| group.contains(id) && **id != group)
+            .cloned()
+            .collect();
+        for id in inside {
+            plan.resources
+                .insert(id.clone(), Resource::new(id, Intent::Released));
+        }
+    }
+    plan.teardown()
+}
+
+impl Findings {
+    /// Once the scale set is gone, so must be all that stood for its instances.
+    pub fn after_teardown(pool_machines: &[PoolMachine], machines: &[Machine]) -> Self {
+        let owned: BTreeSet<_> = machines.iter().map(|it| &it.pool_machine).collect();
+        let named = |which: &dyn Fn(&PoolMachine) -> bool| {
+            pool_machines
+                .iter()
+                .filter(|it| which(it))
+                .map(|it| it.name.clone())
+                .collect::<Vec<_>>()
+        };
+        let left = named(&|it| !it.deleting);
+        let waiting = (!left.is_empty()).then(|| {
+            let names = few(left.iter().map(String::as_str));
+            Problem::new(
+                Reason::WaitingForMachines,
+                format!("Waiting for Cluster API to delete the Machine of {names}."),
+            )
+        });
+        Self {
+            doomed_machines: machines
+                .iter()
+                .filter(|it| !it.deleting)
+                .map(|it| it.name.clone())
+                .collect(),
+            doomed_pool_machines: named(&|it| !it.deleting && !owned.contains(&it.name)),
+            released: named(&|it| it.deleting),
+            aspects: vec![("ScaleSetDesiredReplicas", waiting)],
+            ..Self::default()
+        }
+    }
+}

@@ -1,0 +1,229 @@
+//! What is written to a scale set that exists: its model, its capacity and its bootstrap data.
+
+use super::{
+    BUSY_POLL, Input,
+    census::Census,
+    wanted::{self, AT, Wanted},
+};
+use crate::{
+    api::{NetworkInterface, OrchestrationMode},
+    arm::{Cloud, Id},
+    engine::{Observed, Plan, Resource, Revision},
+    services::scale_set::{self, Update},
+};
+
+const CAPACITY: &str = "sku.capacity";
+const DATA: &str = "properties.virtualMachineProfile.osProfile.customData";
+/// Stands for a change that no comparison shows.
+const PROFILE: &str = "properties.virtualMachineProfile";
+
+pub(super) fn was_model_refused(seen: &Observed, id: &Id) -> bool {
+    seen.refused_fields(id).iter().any(|field| {
+        ![CAPACITY, DATA, "properties.provisioningState"].contains(&field.as_str())
+            && !field.starts_with("tags.")
+    })
+}
+
+pub(super) fn plan(
+    plan: &mut Plan,
+    mut resource: Resource,
+    input: &Input,
+    seen: &Observed,
+    census: &Census,
+) -> Resource {
+    let Census {
+        id, live, members, ..
+    } = census;
+    let wanted = census.wanted.as_ref().ok();
+    plan.problems.extend(census.wanted.as_ref().err().cloned());
+    plan.problems.extend(census.unfit.clone());
+    plan.notes.extend(notes(input, seen, census));
+
+    resource = wanted::note_findings(
+        resource,
+        *live,
+        wanted,
+        members.iter().map(|it| &it.instance),
+    );
+    // An entry that the spec has dropped stays ours for as long as it is there.
+    for (list, mut entries) in live.entries() {
+        entries.retain(|entry| seen.claims_entry(id, list, entry));
+        resource = resource.claim(list, entries);
+    }
+    for (list, entries) in wanted.into_iter().flat_map(|it| it.model.entries()) {
+        resource = resource.claim(list, entries);
+    }
+    if members
+        .iter()
+        .any(|it| it.instance.is("Failed") || it.instance.is("Deleting"))
+    {
+        resource = resource.never_repaired(if census.limits.is_some() {
+            "Its failed instances are replaced. If that repeats, read their boot diagnostics."
+        } else {
+            "Read the boot diagnostics of its failed instances, then delete their Machines."
+        });
+    }
+    let revision = revision(plan, input, seen, census);
+    if !revision.fields.is_empty() && seen.refused_fields(id).is_empty() {
+        plan.poll = Some(BUSY_POLL);
+    }
+    resource.revise(revision)
+}
+
+fn revision(plan: &mut Plan, input: &Input, seen: &Observed, census: &Census) -> Revision {
+    let Census { id, live, .. } = census;
+    let (wanted, data) = (census.wanted.as_ref().ok(), input.bootstrap_data.as_ref());
+    let may_write = !live.is_busy() && !input.doomed;
+    let mut model = wanted.filter(|it| may_write && it.pending && census.unfit.is_none());
+    let mut capacity = census.capacity;
+    let is_stale = data.is_ok_and(|data| !live.has_data(data));
+    // Others add instances to such a scale set at any time, so its join token must be alive.
+    let refresh = may_write && is_stale && input.is_externally_scaled();
+
+    // A model that Azure refuses must not keep the pool from scaling, nor a lack of quota keep the
+    // model out. So after a refusal they take turns.
+    if was_model_refused(seen, id) {
+        model.take_if(|_| capacity.is_some() || refresh);
+    } else if seen
+        .refused_fields(id)
+        .iter()
+        .any(|field| field == CAPACITY)
+    {
+        capacity.take_if(|_| model.is_some());
+    }
+    if let Err(problem) = data
+        && (model.is_some() || capacity.is_some() || input.is_externally_scaled())
+    {
+        plan.problems.push(problem.clone());
+        (model, capacity) = (None, None);
+    }
+
+    let (mut update, mut fields) = (Update::of(*live), Vec::new());
+    if let Some(Wanted { model, .. }) = model {
+        fields = model.revise(&mut update, |list, entry| {
+            seen.claims_entry(id, list, entry)
+        });
+        if fields.is_empty() {
+            fields.push(PROFILE.into());
+        }
+    }
+    if let Some(capacity) = capacity {
+        update.capacity(capacity);
+        fields.push(CAPACITY.into());
+    }
+    if let Ok(data) = data {
+        update.bootstrap_data(data);
+    }
+    if refresh {
+        fields.push(DATA.into());
+    }
+    let goal = (
+        wanted.map(|it| &it.model.digest),
+        census.limits.map(|it| it.replicas),
+        data.ok().map(scale_set::data_hash),
+    );
+    Revision {
+        body: update.into_body(),
+        goal: format!("{goal:?}"),
+        recurs: model.is_none() && !fields.is_empty(),
+        fields,
+    }
+}
+
+/// What the spec asks for and the scale set does not get.
+fn notes(input: &Input, seen: &Observed, census: &Census) -> Vec<String> {
+    let (Census { id, live, .. }, spec) = (census, &input.object.spec);
+    let (label, held, zones) = (id.label(), &live.0["properties"], live.shape().zones);
+    let mut notes = Vec::new();
+
+    let location = live.0["location"]
+        .as_str()
+        .unwrap_or_default()
+        .replace(' ', "");
+    let flexible = spec.orchestration_mode == OrchestrationMode::Flexible;
+    let fixed = [
+        (
+            "spec.location",
+            !spec
+                .location
+                .replace(' ', "")
+                .eq_ignore_ascii_case(&location),
+        ),
+        ("spec.orchestrationMode", flexible != live.is_flexible()),
+        (
+            "spec.platformFaultDomainCount",
+            spec.platform_fault_domain_count
+                .is_some_and(|it| held["platformFaultDomainCount"] != it),
+        ),
+        (
+            "spec.zoneBalance",
+            zones.len() > 1
+                && spec
+                    .zone_balance
+                    .is_some_and(|it| it != (held["zoneBalance"] == true)),
+        ),
+        (
+            "spec.template.networkInterfaces",
+            !agree(&spec.instance().network_interfaces, &live.interfaces()),
+        ),
+    ];
+    let mut fixed: Vec<_> = fixed
+        .into_iter()
+        .filter(|(_, differs)| *differs)
+        .map(|(field, _)| field.to_owned())
+        .collect();
+    if let Ok(Wanted {
+        model, untouched, ..
+    }) = &census.wanted
+    {
+        fixed.extend(
+            model
+                .fixed_differences(*live)
+                .iter()
+                .map(|field| format!("{AT}.{field}")),
+        );
+        if *untouched {
+            let fields = model.revise(&mut Update::of(*live), |list, entry| {
+                seen.claims_entry(id, list, entry)
+            });
+            notes.extend((!fields.is_empty()).then(|| {
+                format!("The {label} is as CAPZ left it, and differs from the spec in {}. The next edit of the spec applies that too.", fields.join(", "))
+            }));
+        }
+    }
+    if !fixed.is_empty() {
+        notes.push(format!(
+            "The {label} differs from {}, which is set only at creation. Make a new pool.",
+            fixed.join(", ")
+        ));
+    }
+    if let Some(zone) = input
+        .machine_pool
+        .and_then(|pool| zones.iter().find(|zone| !pool.zones.contains(zone)))
+    {
+        notes.push(format!("The {label} stays in zone {zone}, which the MachinePool's spec.failureDomains lacks: Azure removes no zone. Make a new pool."));
+    }
+    if spec.zone_balance == Some(true) && zones.len() < 2 {
+        notes.push(
+            "spec.zoneBalance has no effect, because the pool is in fewer than two zones.".into(),
+        );
+    }
+    if spec.template.disable_vm_bootstrap_extension == Some(false)
+        && input.infra.cloud != Cloud::Public
+    {
+        notes.push(format!("{AT}.disableVMBootstrapExtension is false, but the extension exists only in AzurePublicCloud."));
+    }
+    notes
+}
+
+fn agree(wanted: &[NetworkInterface], live: &[NetworkInterface]) -> bool {
+    wanted.len() == live.len()
+        && wanted.iter().zip(live).all(|(wanted, live)| {
+            (wanted.subnet_name.is_empty()
+                || wanted.subnet_name.eq_ignore_ascii_case(&live.subnet_name))
+                && wanted.private_ip_configs.max(1) == live.private_ip_configs
+                && wanted
+                    .accelerated_networking
+                    .is_none_or(|it| Some(it) == live.accelerated_networking)
+        })
+}

@@ -1,0 +1,197 @@
+//! The model that the spec asks for, and how a live scale set stands to it.
+//!
+//! CAPZ leaves most edits unapplied, so a scale set that it made may differ from its spec in much.
+//! How things stood at adoption is noted in the ledger, and none of that is acted on until the
+//! spec changes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use kube::ResourceExt;
+
+use super::{Input, MachinePool};
+use crate::{
+    api::{Image, OrchestrationMode, VmIdentity},
+    arm::Id,
+    engine::{Observed, Problem, Resource, tag},
+    plan::{checks, fit, invalid},
+    services::{
+        image,
+        scale_set::{Instance, Live, MODEL_TAG, Model, Shape},
+    },
+};
+
+pub(super) const AT: &str = "spec.template";
+
+/// The digest of the spec's model.
+const FOUND_SPEC: &str = "spec";
+/// The scale set's size and zones.
+const FOUND_PLACE: &str = "place";
+/// The sizes and zones of the instances that had others.
+const FOUND_STRAYS: &str = "strays";
+
+pub(super) struct Wanted {
+    pub image: Image,
+    pub model: Model,
+    /// Whether CAPZ wrote the scale set, and the spec has not changed since we took it over.
+    pub untouched: bool,
+    /// Whether the scale set has to be written for it.
+    pub pending: bool,
+}
+
+impl Wanted {
+    pub fn new(
+        input: &Input,
+        pool: &MachinePool,
+        seen: &Observed,
+        id: &Id,
+    ) -> Result<Self, Problem> {
+        let (instance, live) = (input.instance(id), seen.body(id).map(Live));
+        let windows = instance.os_disk.is_windows();
+        checks::check(&instance, AT)?;
+        if live.is_some_and(|live| live.is_windows() != windows) {
+            return Err(invalid(format!(
+                "{AT}.osDisk.osType is not that of the {}, which cannot change. Undo the edit, and make a new pool.",
+                id.label()
+            )));
+        }
+        let flexible = live.map_or(
+            input.object.spec.orchestration_mode == OrchestrationMode::Flexible,
+            Live::is_flexible,
+        );
+        if flexible && instance.identity == VmIdentity::SystemAssigned {
+            return Err(invalid(
+                "spec.identity is SystemAssigned, which Azure does not offer in Flexible mode. Use UserAssigned.",
+            ));
+        }
+        if let Some(i) = instance
+            .vm_extensions
+            .iter()
+            .position(|it| it.name.is_empty())
+        {
+            return Err(invalid(format!(
+                "{AT}.vmExtensions[{i}].name is empty. Give the extension's type."
+            )));
+        }
+        let image = match &instance.image {
+            Some(image) => image.clone(),
+            None if image::parse_version(&pool.version).is_none() => {
+                return Err(invalid(format!(
+                    "The MachinePool's spec.template.spec.version {:?} is not a Kubernetes version, so no image follows from it. Set it, or {AT}.image.",
+                    pool.version
+                )));
+            }
+            None => image::default_image(&pool.version, windows, input.object.annotations())
+                .map_err(invalid)?,
+        };
+        // Azure lets a scale set gain zones, and never lose one.
+        let mut zones: BTreeSet<_> = pool.zones.iter().cloned().collect();
+        zones.extend(live.into_iter().flat_map(|live| live.shape().zones));
+        let model = Model::new(
+            id.name(),
+            &input.object.spec,
+            &instance,
+            (&image, &Vec::from_iter(zones)),
+        );
+
+        let (mut untouched, mut pending) = (false, true);
+        if let Some(live) = live {
+            let (is, was) = (model.shape(), live.shape());
+            let written = tag(live.0, MODEL_TAG);
+            // Default images have moved between CAPZ's releases.
+            let same_image = is.image == was.image
+                || (instance.image.is_none() && is_default_for(&was.image, &pool.version));
+            untouched = written.is_none()
+                && found(seen, id).is_none_or(|found| found.get(FOUND_SPEC) == Some(&model.digest))
+                && same_image
+                && place(&is) == place(&was);
+            pending = !untouched
+                && (written != Some(&model.digest) || is != was || !model.has_identities(live));
+        }
+        Ok(Self {
+            image,
+            model,
+            untouched,
+            pending,
+        })
+    }
+
+    /// Whether the region has what the model asks for.
+    pub fn fits(&self, input: &Input, id: &Id) -> Result<(), Problem> {
+        let (instance, zones) = (input.instance(id), self.model.shape().zones);
+        let catalog = input.catalog.clone()?;
+        let check = |zone| fit::check((&instance, AT), (&input.infra.site.location, zone), catalog);
+        if zones.is_empty() {
+            return check(None);
+        }
+        zones.iter().try_for_each(|zone| check(Some(zone)))
+    }
+}
+
+/// Whether this is one of the Cluster API project's images for this version of Kubernetes.
+fn is_default_for(image: &str, version: &str) -> bool {
+    let Some((major, minor, patch, suffix)) = image::parse_version(version) else {
+        return false;
+    };
+    let in_gallery = image.starts_with("/communitygalleries/clusterapi-")
+        && image.ends_with(&format!("/{major}.{minor}.{patch}{suffix}").to_lowercase());
+    in_gallery
+        || (image.starts_with("cncf-upstream:")
+            && image.contains(&format!(":{major}{minor}.{patch}.")))
+}
+
+/// What the ledger noted at adoption, or `None` if this is that moment.
+fn found<'a>(seen: &'a Observed, id: &Id) -> Option<&'a BTreeMap<String, String>> {
+    seen.claims().get(id).map(|claim| &claim.found)
+}
+
+fn place(shape: &Shape) -> String {
+    format!(
+        "{}@{}",
+        shape.size,
+        Vec::from_iter(shape.zones.iter().cloned()).join("+")
+    )
+}
+
+fn is_misplaced(instance: &Shape, model: &Shape) -> bool {
+    let in_zone = model.zones.is_empty() || !model.zones.is_disjoint(&instance.zones);
+    !instance.size.is_empty() && (instance.size != model.size || !in_zone)
+}
+
+/// Whether an instance is to be replaced. Azure's `latestModelApplied` will not do, as each new
+/// join token makes it false. What Azure does not report is taken to be right.
+pub(super) fn is_outdated(instance: &Instance, model: &Shape, seen: &Observed, id: &Id) -> bool {
+    let Instance { shape, .. } = instance;
+    let is_tolerated = || {
+        found(seen, id).is_none_or(|found| {
+            let strays = found.get(FOUND_STRAYS).map_or("", String::as_str);
+            found.get(FOUND_PLACE) == Some(&place(model))
+                && strays.split(' ').any(|it| it == place(shape))
+        })
+    };
+    (!shape.image.is_empty() && shape.image != model.image)
+        || (is_misplaced(shape, model) && !is_tolerated())
+}
+
+/// Has the claim remember how things stand, should this be the adoption of CAPZ's scale set.
+pub(super) fn note_findings<'a>(
+    resource: Resource,
+    live: Live,
+    wanted: Option<&Wanted>,
+    instances: impl Iterator<Item = &'a Instance>,
+) -> Resource {
+    if tag(live.0, MODEL_TAG).is_some() {
+        return resource;
+    }
+    let model = live.shape();
+    let strays = instances
+        .map(|it| &it.shape)
+        .filter(|shape| is_misplaced(shape, &model));
+    let strays: BTreeSet<_> = strays.map(place).collect();
+    resource
+        .found_with(
+            FOUND_SPEC,
+            wanted.map(|it| it.model.digest.clone()).unwrap_or_default(),
+        )
+        .found_with(FOUND_PLACE, place(&model))
+        .found_with(FOUND_STRAYS, Vec::from_iter(strays).join(" "))
+}

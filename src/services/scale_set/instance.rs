@@ -1,0 +1,101 @@
+//! The instances of a scale set, in either mode.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use crate::{
+    arm::{Id, kind},
+    engine::provisioning_state,
+    services::{id_at, vm},
+};
+
+/// What an instance is replaced for, in lower case. A part that Azure does not report is empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Shape {
+    /// An id, or `publisher:offer:sku:version`. A new release behind `latest` is the same image.
+    pub image: String,
+    pub size: String,
+    pub zones: BTreeSet<String>,
+}
+
+impl Shape {
+    pub(super) fn new(image: &Value, size: &Value, zones: &Value) -> Self {
+        let parts = |keys: &[&str]| {
+            let parts: Vec<_> = keys.iter().filter_map(|key| image[key].as_str()).collect();
+            (!parts.is_empty()).then(|| parts.join(":").to_lowercase())
+        };
+        let image = parts(&["communityGalleryImageId"])
+            .or_else(|| parts(&["sharedGalleryImageId"]))
+            .or_else(|| parts(&["id"]))
+            .or_else(|| parts(&["publisher", "offer", "sku", "version"]));
+        let zones = zones.as_array().into_iter().flatten();
+        Self {
+            image: image.unwrap_or_default(),
+            size: size.as_str().unwrap_or_default().to_lowercase(),
+            zones: zones.filter_map(Value::as_str).map(str::to_owned).collect(),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Instance {
+    pub id: Id,
+    pub provider_id: String,
+    pub name: String,
+    pub state: String,
+    /// The state of the bootstrap extension, or empty.
+    pub bootstrap_state: String,
+    pub created: Option<Timestamp>,
+    pub shape: Shape,
+}
+
+impl Instance {
+    /// Whether an instance of this scale set can have this id. A VM that someone has attached to
+    /// a Flexible scale set, as an AzureMachine can be, has a name of its own and is none of ours.
+    pub fn may_be(id: &Id, scale_set: &Id) -> bool {
+        let prefix = format!("{}_", scale_set.name().to_lowercase());
+        if id.is(&kind::VM) {
+            id.group() == scale_set.group() && id.name().to_lowercase().starts_with(&prefix)
+        } else {
+            id.is(&kind::INSTANCE) && scale_set.contains(id)
+        }
+    }
+
+    pub fn of(live: &Value, scale_set: &Id) -> Option<Self> {
+        let (id, properties) = (id_at(live)?, &live["properties"]);
+        let parent = id_at(&properties["virtualMachineScaleSet"]).or(id.parent());
+        if !Self::may_be(&id, scale_set) || parent.as_ref() != Some(scale_set) {
+            return None;
+        }
+        let mut extensions = live["resources"].as_array().into_iter().flatten();
+        let bootstrap = extensions.find(|extension| {
+            let name = extension["name"].as_str().unwrap_or_default();
+            super::model::is_bootstrap_extension(name)
+        });
+        let size = properties["hardwareProfile"].get("vmSize");
+        Some(Self {
+            provider_id: vm::Live(live).provider_id()?,
+            name: live["name"].as_str().unwrap_or(id.name()).into(),
+            state: properties["provisioningState"]
+                .as_str()
+                .unwrap_or("Creating")
+                .into(),
+            bootstrap_state: bootstrap.map(provisioning_state).unwrap_or_default().into(),
+            created: properties["timeCreated"]
+                .as_str()
+                .and_then(|time| time.parse().ok()),
+            shape: Shape::new(
+                &properties["storageProfile"]["imageReference"],
+                size.unwrap_or(&live["sku"]["name"]),
+                &live["zones"],
+            ),
+            id,
+        })
+    }
+
+    pub fn is(&self, state: &str) -> bool {
+        self.state.eq_ignore_ascii_case(state)
+    }
+}

@@ -1,0 +1,256 @@
+//! Scale sets. Azure never upgrades an instance for us, and never chooses one to remove: capacity
+//! is only raised, and instances are deleted by name.
+
+mod instance;
+mod model;
+mod network;
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use serde_json::{Value, json};
+
+pub use self::{
+    instance::{Instance, Shape},
+    model::{MODEL_TAG, Model},
+    network::Interface,
+};
+use super::{
+    Site,
+    model::{body, compute, properties, variant},
+};
+use crate::{
+    api::{AzureMachinePoolSpec, OrchestrationMode},
+    arm::{Id, Secret, kind},
+    engine::{Action, Intent, Listing, Resource, Verb, provisioning_state, tag},
+};
+
+/// Azure withholds custom data, so this tells which it has. CAPZ keeps the same tag.
+const DATA_TAG: &str = "capz-custom-data-hash";
+
+/// What only the request that creates a scale set needs.
+pub struct Birth<'a> {
+    pub spec: &'a AzureMachinePoolSpec,
+    pub model: &'a Model,
+    pub capacity: usize,
+    pub interfaces: &'a [Interface],
+    pub bootstrap_data: &'a Secret,
+    /// Windows insists on one. Nobody keeps it.
+    pub password: &'a Secret,
+}
+
+/// A scale set that exists. Beyond its tags, only a revision changes it.
+pub fn scale_set(site: &Site, id: Id) -> Resource {
+    site.resource(id, Intent::Owned, Some("node"))
+}
+
+/// A scale set that has yet to be made.
+pub fn new_scale_set(site: &Site, id: Id, birth: &Birth) -> Resource {
+    let Birth { spec, model, .. } = birth;
+    let flexible = spec.orchestration_mode == OrchestrationMode::Flexible;
+    let whole = compute::VirtualMachineScaleSet {
+        sku: Some(compute::Sku {
+            tier: Some("Standard".into()),
+            capacity: i64::try_from(birth.capacity).ok(),
+            ..Default::default()
+        }),
+        properties: Some(compute::VirtualMachineScaleSetProperties {
+            orchestration_mode: variant(spec.orchestration_mode),
+            single_placement_group: Some(false),
+            // Spare instances would join the cluster and then vanish.
+            overprovision: (!flexible).then_some(false),
+            upgrade_policy: (!flexible).then(|| compute::UpgradePolicy {
+                mode: variant("Manual"),
+                ..Default::default()
+            }),
+            platform_fault_domain_count: spec.platform_fault_domain_count.or(flexible.then_some(1)),
+            zone_balance: spec.zone_balance.filter(|_| model.shape().zones.len() > 1),
+            virtual_machine_profile: Some(compute::VirtualMachineScaleSetVmProfile {
+                network_profile: Some(network::profile(id.name(), birth.interfaces, flexible)),
+                ..Default::default()
+            }),
+            ..Default::default()
+        }),
+        ..compute::VirtualMachineScaleSet::new(compute::Resource::new(site.location.clone()))
+    };
+    let secrets = compute::VirtualMachineScaleSetOsProfile {
+        custom_data: Some(STANDARD.encode(birth.bootstrap_data.expose())),
+        admin_password: spec
+            .template
+            .os_disk
+            .is_windows()
+            .then(|| birth.password.expose_text()),
+        ..Default::default()
+    };
+    scale_set(site, id)
+        .at_creation(body(whole))
+        .at_creation(model.public())
+        .at_creation(json!({ "tags": { DATA_TAG: data_hash(birth.bootstrap_data) } }))
+        .at_creation(site.edge())
+        .write_only(model.protected())
+        .write_only(in_profile(compute::VirtualMachineScaleSetVmProfile {
+            os_profile: Some(secrets),
+            ..Default::default()
+        }))
+}
+
+fn in_profile(profile: compute::VirtualMachineScaleSetVmProfile) -> Value {
+    properties(compute::VirtualMachineScaleSetProperties {
+        virtual_machine_profile: Some(profile),
+        ..Default::default()
+    })
+}
+
+fn sha256(text: &str) -> String {
+    let digest = aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, text.as_bytes());
+    digest
+        .as_ref()
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
+}
+
+pub fn data_hash(bootstrap_data: &Secret) -> String {
+    sha256(&STANDARD.encode(bootstrap_data.expose()))
+}
+
+/// Deletes instances of either mode in one operation, which lowers the capacity by as many.
+/// `called` is how messages name them.
+pub fn deletion(scale_set: &Id, instances: &[&Instance], called: &str) -> Resource {
+    let ids = instances
+        .iter()
+        .map(|instance| instance.id.name().to_owned());
+    let action = Action {
+        verb: Verb::Delete,
+        target: scale_set.clone(),
+        name: "delete",
+        body: body(compute::VirtualMachineScaleSetVmInstanceRequiredIDs::new(
+            ids.collect(),
+        )),
+        begun: instances.iter().any(|instance| instance.is("Deleting")),
+    };
+    Resource::action(scale_set.child(&kind::INSTANCE, called), action)
+}
+
+/// The body of an update: the live one, of which a caller changes parts.
+pub struct Update(Value);
+
+impl Update {
+    /// It states no capacity, and Azure then keeps whatever that is by now.
+    pub fn of(live: Live) -> Self {
+        let mut body = live.0.clone();
+        json_patch::merge(&mut body, &json!({ "sku": { "capacity": null } }));
+        Self(body)
+    }
+
+    pub fn capacity(&mut self, capacity: usize) {
+        json_patch::merge(&mut self.0, &json!({ "sku": { "capacity": capacity } }));
+    }
+
+    pub fn bootstrap_data(&mut self, data: &Secret) {
+        let profile = json!({ "osProfile": { "customData": STANDARD.encode(data.expose()) } });
+        let patch = json!({
+            "tags": { DATA_TAG: data_hash(data) },
+            "properties": { "virtualMachineProfile": profile },
+        });
+        json_patch::merge(&mut self.0, &patch);
+    }
+
+    pub fn into_body(self) -> Value {
+        self.0
+    }
+}
+
+/// A scale set as Azure reports it.
+#[derive(Clone, Copy)]
+pub struct Live<'a>(pub &'a Value);
+
+impl<'a> Live<'a> {
+    fn profile(self) -> &'a Value {
+        &self.0["properties"]["virtualMachineProfile"]
+    }
+
+    pub fn state(self) -> &'a str {
+        provisioning_state(self.0)
+    }
+
+    pub fn has_failed(self) -> bool {
+        ["Failed", "Canceled"]
+            .iter()
+            .any(|state| state.eq_ignore_ascii_case(self.state()))
+    }
+
+    /// Whether an operation is running on it, whoever began that.
+    pub fn is_busy(self) -> bool {
+        !self.has_failed() && !self.state().eq_ignore_ascii_case("Succeeded")
+    }
+
+    pub fn capacity(self) -> usize {
+        let capacity = self.0["sku"]["capacity"].as_u64();
+        capacity
+            .and_then(|it| it.try_into().ok())
+            .unwrap_or_default()
+    }
+
+    pub fn is_flexible(self) -> bool {
+        let mode = self.0["properties"]["orchestrationMode"].as_str();
+        mode.is_some_and(|mode| mode.eq_ignore_ascii_case("Flexible"))
+    }
+
+    pub fn is_windows(self) -> bool {
+        self.profile()["osProfile"]["windowsConfiguration"].is_object()
+    }
+
+    pub fn is_spot(self) -> bool {
+        let priority = self.profile()["priority"].as_str();
+        priority.is_some_and(|priority| !priority.eq_ignore_ascii_case("Regular"))
+    }
+
+    pub fn has_data(self, bootstrap_data: &Secret) -> bool {
+        tag(self.0, DATA_TAG) == Some(&data_hash(bootstrap_data))
+    }
+
+    pub fn shape(self) -> Shape {
+        Shape::new(
+            &self.profile()["storageProfile"]["imageReference"],
+            &self.0["sku"]["name"],
+            &self.0["zones"],
+        )
+    }
+
+    pub fn provider_id(self) -> Option<String> {
+        super::vm::Live(self.0).provider_id()
+    }
+
+    pub fn principal(self) -> Option<&'a str> {
+        super::vm::Live(self.0).principal()
+    }
+
+    /// The read of its instances. A Flexible scale set lists only stubs, so there the group's VMs
+    /// are asked for.
+    pub fn instances(self, id: &Id) -> Resource {
+        let all = id.child(&kind::INSTANCE, "*");
+        let listing = match id.group().filter(|_| self.is_flexible()) {
+            Some(group) => Listing {
+                path: group.child(&kind::VM, "*").collection().into(),
+                filter: Some(format!("'virtualMachineScaleSet/id' eq '{id}'")),
+            },
+            None => Listing {
+                path: all.collection().into(),
+                filter: None,
+            },
+        };
+        Resource::listed(all, listing)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bootstrap_data_is_hashed_as_capz_hashes_it() {
+        assert_eq!(
+            data_hash(&Secret::new("#cloud-config\n")),
+            "9ab9f0f8f4e5aa482cce8d113de379ec62dfed906cdcce4a589aa628bdddaac0"
+        );
+    }
+}

@@ -1,0 +1,418 @@
+//! What a scale set makes new instances from, and how that is brought into one that exists.
+//!
+//! Azure withholds some of it and fills in more, so a comparison cannot tell whether the spec has
+//! changed. A digest in a tag does, and is written by the same request as what it stands for.
+
+use serde_json::{Value, json};
+
+use super::{Live, Shape, Update, in_profile, sha256};
+use crate::{
+    api::{AzureMachinePoolSpec, AzureMachineSpec, Image, OrchestrationMode, VmExtension},
+    engine::{differences, lay_over, without_nulls},
+    services::{
+        extension, image,
+        model::{body, compute, properties, variant},
+        sizes, vm_profile as profile,
+    },
+};
+
+pub const MODEL_TAG: &str = "capz-model-hash";
+const PROFILE: &str = "/properties/virtualMachineProfile";
+const SYSTEM_ASSIGNED: &str = "SystemAssigned";
+
+/// What an update replaces whole, or removes where the spec has none. `~` is the profile.
+const REPLACED: &[&str] = &[
+    "/sku/name",
+    "/plan",
+    "/zones",
+    "~/storageProfile/imageReference",
+    "~/storageProfile/dataDisks",
+    "~/storageProfile/osDisk/caching",
+    "~/storageProfile/osDisk/diskSizeGB",
+    "~/storageProfile/osDisk/managedDisk/diskEncryptionSet",
+    "~/osProfile/linuxConfiguration/ssh",
+    "~/diagnosticsProfile",
+];
+
+/// What Azure would keep if an update left it out, and the value that turns it off.
+fn switches() -> [(&'static str, Value); 4] {
+    [
+        (
+            "/properties/additionalCapabilities/ultraSSDEnabled",
+            json!(false),
+        ),
+        ("~/securityProfile/encryptionAtHost", json!(false)),
+        (
+            "~/scheduledEventsProfile/terminateNotificationProfile",
+            json!({ "enable": false }),
+        ),
+        ("~/billingProfile/maxPrice", json!(-1)),
+    ]
+}
+
+/// What Azure does not let change, by the field of `spec.template` that states it.
+const FIXED: &[(&str, &str)] = &[
+    (
+        "osDisk.diffDiskSettings",
+        "~/storageProfile/osDisk/diffDiskSettings",
+    ),
+    (
+        "osDisk.managedDisk.storageAccountType",
+        "~/storageProfile/osDisk/managedDisk/storageAccountType",
+    ),
+    (
+        "osDisk.managedDisk.securityProfile",
+        "~/storageProfile/osDisk/managedDisk/securityProfile",
+    ),
+    (
+        "securityProfile.securityType",
+        "~/securityProfile/securityType",
+    ),
+    ("spotVMOptions.evictionPolicy", "~/evictionPolicy"),
+];
+
+fn at<'a>(body: &'a Value, pointer: &str) -> &'a Value {
+    body.pointer(&pointer.replace('~', PROFILE))
+        .unwrap_or(&Value::Null)
+}
+
+/// `value` with the objects around it that `pointer` leads through.
+fn nested(pointer: &str, value: Value) -> Value {
+    let pointer = pointer.replace('~', PROFILE);
+    let keys = pointer.rsplit('/').filter(|key| !key.is_empty());
+    keys.fold(value, |inner, key| json!({ key: inner }))
+}
+
+fn put(body: &mut Value, pointer: &str, value: &Value) {
+    if !at(body, pointer).is_null() {
+        json_patch::merge(body, &nested(pointer, Value::Null));
+    }
+    if !value.is_null() {
+        lay_over(body, nested(pointer, value.clone()));
+    }
+}
+
+pub(super) fn is_bootstrap_extension(name: &str) -> bool {
+    ["CAPZ.Linux.Bootstrapping", "CAPZ.Windows.Bootstrapping"]
+        .iter()
+        .any(|known| known.eq_ignore_ascii_case(name))
+}
+
+pub struct Model {
+    /// A part of a scale set's body, without extensions.
+    body: Value,
+    /// In the order in which they run.
+    extensions: Vec<VmExtension>,
+    /// Whether the spec says outright that there is to be no bootstrap extension.
+    no_bootstrap_extension: bool,
+    pub digest: String,
+}
+
+impl Model {
+    /// `instance` is the spec as a machine, with its image and zones decided.
+    pub fn new(
+        name: &str,
+        spec: &AzureMachinePoolSpec,
+        instance: &AzureMachineSpec,
+        (image, zones): (&Image, &[String]),
+    ) -> Self {
+        let (image, plan) = image::reference(image);
+        let flexible = spec.orchestration_mode == OrchestrationMode::Flexible;
+        let (os, spot) = (
+            profile::os_profile(name, instance),
+            instance.spot_vm_options.as_ref(),
+        );
+        let notice = spec.template.terminate_notification_timeout;
+        let mut body = in_profile(compute::VirtualMachineScaleSetVmProfile {
+            os_profile: Some(compute::VirtualMachineScaleSetOsProfile {
+                computer_name_prefix: os.computer_name,
+                admin_username: os.admin_username,
+                linux_configuration: os.linux_configuration,
+                windows_configuration: os.windows_configuration,
+                ..Default::default()
+            }),
+            storage_profile: Some(storage(name, instance, image, flexible)),
+            security_profile: profile::security(instance),
+            diagnostics_profile: profile::diagnostics(instance),
+            priority: spot.map(|_| compute::Priority::Spot),
+            eviction_policy: spot.and_then(|spot| variant(spot.eviction_policy?)),
+            billing_profile: profile::billing(instance),
+            scheduled_events_profile: notice.map(|minutes| compute::ScheduledEventsProfile {
+                terminate_notification_profile: Some(compute::TerminateNotificationProfile {
+                    enable: Some(true),
+                    not_before_timeout: Some(format!("PT{minutes}M")),
+                }),
+                ..Default::default()
+            }),
+            ..Default::default()
+        });
+        lay_over(
+            &mut body,
+            properties(compute::VirtualMachineScaleSetProperties {
+                additional_capabilities: profile::capabilities(instance),
+                ..Default::default()
+            }),
+        );
+        lay_over(
+            &mut body,
+            without_nulls(json!({
+                "sku": { "name": instance.vm_size },
+                "plan": plan,
+                "zones": (!zones.is_empty()).then_some(zones),
+                "identity": profile::identity(instance),
+            })),
+        );
+
+        let mut extensions = instance.vm_extensions.clone();
+        if instance.disable_vm_bootstrap_extension == Some(false) {
+            let arm64 = sizes::is_named_arm64(&instance.vm_size);
+            extensions.push(extension::bootstrap(instance.os_disk.is_windows(), arm64));
+        }
+        let no_bootstrap_extension = instance.disable_vm_bootstrap_extension == Some(true);
+        let role = &instance.system_assigned_identity_role;
+        let whole = json!([body, extensions, no_bootstrap_extension, role]);
+        Self {
+            digest: sha256(&whole.to_string()),
+            body,
+            extensions,
+            no_bootstrap_extension,
+        }
+    }
+
+    pub fn shape(&self) -> Shape {
+        Live(&self.body).shape()
+    }
+
+    fn extension_list(&self, protected: bool) -> Vec<Value> {
+        let entry = |(i, spec): (usize, &VmExtension)| {
+            let (mut entry, secret) = extension::halves(spec);
+            lay_over(&mut entry, json!({ "name": spec.name }));
+            if protected {
+                lay_over(&mut entry, secret);
+            }
+            // It holds the instance for up to five minutes, and the node may need the others.
+            if i > 0 && is_bootstrap_extension(&spec.name) {
+                let before: Vec<_> = self.extensions.iter().take(i).map(|it| &it.name).collect();
+                lay_over(
+                    &mut entry,
+                    json!({ "properties": { "provisionAfterExtensions": before } }),
+                );
+            }
+            entry
+        };
+        self.extensions.iter().enumerate().map(entry).collect()
+    }
+
+    fn with_extensions(&self, mut body: Value, protected: bool) -> Value {
+        if !self.extensions.is_empty() {
+            put(
+                &mut body,
+                "~/extensionProfile/extensions",
+                &self.extension_list(protected).into(),
+            );
+        }
+        body
+    }
+
+    pub(super) fn public(&self) -> Value {
+        let mut body = self.with_extensions(self.body.clone(), false);
+        lay_over(&mut body, json!({ "tags": { MODEL_TAG: self.digest } }));
+        body
+    }
+
+    pub(super) fn protected(&self) -> Value {
+        self.with_extensions(json!({}), true)
+    }
+
+    /// Our entries in the lists that policies add to as well, by list.
+    pub fn entries(&self) -> [(&'static str, Vec<String>); 2] {
+        Live(&self.public()).entries()
+    }
+
+    /// Whether the scale set has every identity that the model gives it.
+    pub fn has_identities(&self, live: Live) -> bool {
+        let held = identities(live.0);
+        let is_held = |id: &String| held.iter().any(|other| other.eq_ignore_ascii_case(id));
+        identities(&self.body).iter().all(is_held)
+    }
+
+    /// Brings all into `update` that can change. `is_ours` tells whether we added an entry of a
+    /// list. Returns the paths that are seen to differ.
+    pub fn revise(
+        &self,
+        Update(body): &mut Update,
+        is_ours: impl Fn(&str, &str) -> bool,
+    ) -> Vec<String> {
+        let before = body.clone();
+        for pointer in REPLACED {
+            put(body, pointer, at(&self.body, pointer));
+        }
+        if at(body, "~/storageProfile/dataDisks").is_null()
+            && at(&before, "~/storageProfile/dataDisks").is_array()
+        {
+            put(body, "~/storageProfile/dataDisks", &json!([]));
+        }
+        let is_spot = Live(&before).is_spot();
+        for (pointer, off) in switches() {
+            match at(&self.body, pointer) {
+                _ if pointer.contains("billing") && !is_spot => {}
+                Value::Null if at(&before, pointer).is_null() => {}
+                Value::Null => put(body, pointer, &off),
+                wanted => put(body, pointer, wanted),
+            }
+        }
+        let security = |body| at(body, "~/securityProfile/securityType");
+        if security(&self.body).is_string() && security(&self.body) == security(&before) {
+            let uefi = "~/securityProfile/uefiSettings";
+            put(body, uefi, at(&self.body, uefi));
+        }
+        self.revise_identity(body, |id| is_ours("identities", id));
+        self.revise_extensions(body, |name| is_ours("extensions", name), false);
+        let fields = differences(body, &before);
+        self.revise_extensions(body, |name| is_ours("extensions", name), true);
+        lay_over(body, json!({ "tags": { MODEL_TAG: self.digest } }));
+        fields
+    }
+
+    fn revise_identity(&self, body: &mut Value, is_ours: impl Fn(&str) -> bool) {
+        let (held, mut all) = (identities(body), identities(&self.body));
+        let is_wanted = |id: &str, all: &[String]| all.iter().any(|it| it.eq_ignore_ascii_case(id));
+        if self.has_identities(Live(body))
+            && held.iter().all(|id| is_wanted(id, &all) || !is_ours(id))
+        {
+            return;
+        }
+        for id in held {
+            if !is_ours(&id) && !is_wanted(&id, &all) {
+                all.push(id);
+            }
+        }
+        let (system, users): (Vec<_>, Vec<_>) =
+            all.into_iter().partition(|id| id == SYSTEM_ASSIGNED);
+        let users: serde_json::Map<_, _> = users.into_iter().map(|id| (id, json!({}))).collect();
+        let identity = match (system.is_empty(), users.is_empty()) {
+            (true, true) => json!({ "type": "None" }),
+            (false, true) => json!({ "type": SYSTEM_ASSIGNED }),
+            (true, false) => json!({ "type": "UserAssigned", "userAssignedIdentities": users }),
+            (false, false) => {
+                json!({ "type": "SystemAssigned, UserAssigned", "userAssignedIdentities": users })
+            }
+        };
+        put(body, "/identity", &identity);
+    }
+
+    fn revise_extensions(&self, body: &mut Value, is_ours: impl Fn(&str) -> bool, protected: bool) {
+        let pointer = "~/extensionProfile/extensions";
+        let held = at(body, pointer).as_array().cloned().unwrap_or_default();
+        let is_anothers = |extension: &&Value| {
+            let name = extension["name"].as_str().unwrap_or_default();
+            let is_wanted = self
+                .extensions
+                .iter()
+                .any(|it| it.name.eq_ignore_ascii_case(name));
+            !(is_wanted
+                || is_ours(name)
+                || (self.no_bootstrap_extension && is_bootstrap_extension(name)))
+        };
+        let all: Vec<_> = held
+            .iter()
+            .filter(is_anothers)
+            .cloned()
+            .chain(self.extension_list(protected))
+            .collect();
+        if all != held {
+            put(body, pointer, &all.into());
+        }
+    }
+
+    /// The fields of `spec.template` that ask for what this scale set cannot be given any more.
+    pub fn fixed_differences(&self, live: Live) -> Vec<&'static str> {
+        let differs = |pointer: &str| match (at(&self.body, pointer), at(live.0, pointer)) {
+            // Azure fills in the others.
+            (Value::Null, held) => pointer.ends_with("diffDiskSettings") && !held.is_null(),
+            (wanted, held) => {
+                !differences(&json!({ "it": wanted }), &json!({ "it": held })).is_empty()
+            }
+        };
+        let fixed = FIXED
+            .iter()
+            .filter(|(_, pointer)| differs(pointer))
+            .map(|(field, _)| *field);
+        let spot = (Live(&self.body).is_spot() != live.is_spot()).then_some("spotVMOptions");
+        fixed.chain(spot).collect()
+    }
+}
+
+/// The ids of the user-assigned identities, and a word for the system-assigned one.
+fn identities(body: &Value) -> Vec<String> {
+    let identity = &body["identity"];
+    let system = identity["type"]
+        .as_str()
+        .is_some_and(|it| it.contains(SYSTEM_ASSIGNED));
+    let users = identity["userAssignedIdentities"]
+        .as_object()
+        .into_iter()
+        .flatten();
+    users
+        .map(|(id, _)| id.clone())
+        .chain(system.then(|| SYSTEM_ASSIGNED.into()))
+        .collect()
+}
+
+impl Live<'_> {
+    /// The entries of the lists that have several authors, by list.
+    pub fn entries(self) -> [(&'static str, Vec<String>); 2] {
+        let extensions = at(self.0, "~/extensionProfile/extensions")
+            .as_array()
+            .into_iter()
+            .flatten();
+        let names = extensions.filter_map(|it| Some(it["name"].as_str()?.to_owned()));
+        [
+            ("identities", identities(self.0)),
+            ("extensions", names.collect()),
+        ]
+    }
+}
+
+/// A machine's disks, as a scale set states them. Azure names the OS disk.
+fn storage(
+    name: &str,
+    spec: &AzureMachineSpec,
+    image: compute::ImageReference,
+    flexible: bool,
+) -> compute::VirtualMachineScaleSetStorageProfile {
+    let delete_option = flexible.then_some(compute::DeleteOption::Delete);
+    let managed = |disk: compute::ManagedDiskParameters| {
+        compute::VirtualMachineScaleSetManagedDiskParameters {
+            storage_account_type: disk.storage_account_type,
+            disk_encryption_set: disk.disk_encryption_set,
+            security_profile: disk.security_profile,
+        }
+    };
+    let os = profile::os_disk(name, &spec.os_disk);
+    let data = spec.data_disks.iter().map(|disk| {
+        let disk = profile::data_disk(name, disk);
+        compute::VirtualMachineScaleSetDataDisk {
+            name: disk.name,
+            caching: disk.caching,
+            disk_size_gb: disk.disk_size_gb,
+            managed_disk: disk.managed_disk.map(managed),
+            delete_option: delete_option.clone(),
+            ..compute::VirtualMachineScaleSetDataDisk::new(disk.lun, disk.create_option)
+        }
+    });
+    compute::VirtualMachineScaleSetStorageProfile {
+        image_reference: Some(image),
+        data_disks: data.collect(),
+        os_disk: Some(compute::VirtualMachineScaleSetOsDisk {
+            os_type: body(os.os_type).as_str().and_then(variant),
+            caching: os.caching,
+            disk_size_gb: os.disk_size_gb,
+            diff_disk_settings: os.diff_disk_settings,
+            managed_disk: os.managed_disk.map(managed),
+            delete_option,
+            ..compute::VirtualMachineScaleSetOsDisk::new(os.create_option)
+        }),
+        ..Default::default()
+    }
+}

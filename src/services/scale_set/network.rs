@@ -1,0 +1,106 @@
+//! The interfaces of a scale set's instances. The cloud provider adds backend pools to them, so
+//! they are written once.
+
+use super::Live;
+use crate::{
+    api::NetworkInterface,
+    arm::Id,
+    services::{
+        id_at,
+        model::{compute, compute_link, variant},
+    },
+};
+
+pub struct Interface {
+    pub subnet: Id,
+    /// How many IPv4 addresses, the primary one included.
+    pub addresses: u16,
+    pub ipv6: bool,
+    pub accelerated: bool,
+    /// The backend pool of the primary address.
+    pub pool: Option<Id>,
+}
+
+pub(super) fn profile(
+    scale_set: &str,
+    interfaces: &[Interface],
+    flexible: bool,
+) -> compute::VirtualMachineScaleSetNetworkProfile {
+    let configurations = interfaces.iter().enumerate().map(|(i, interface)| {
+        compute::VirtualMachineScaleSetNetworkConfiguration {
+            name: format!("{scale_set}-nic-{i}"),
+            properties: Some(
+                compute::VirtualMachineScaleSetNetworkConfigurationProperties {
+                    primary: Some(i == 0),
+                    enable_accelerated_networking: Some(interface.accelerated),
+                    enable_ip_forwarding: Some(true),
+                    delete_option: variant("Delete").filter(|_| flexible),
+                    ..compute::VirtualMachineScaleSetNetworkConfigurationProperties::new(addresses(
+                        interface,
+                    ))
+                },
+            ),
+        }
+    });
+    compute::VirtualMachineScaleSetNetworkProfile {
+        network_interface_configurations: configurations.collect(),
+        network_api_version: variant("2020-11-01").filter(|_| flexible),
+        ..Default::default()
+    }
+}
+
+fn addresses(interface: &Interface) -> Vec<compute::VirtualMachineScaleSetIpConfiguration> {
+    let address = |name: String, version: &str, primary: bool| {
+        let pool = interface.pool.iter().filter(|_| primary);
+        compute::VirtualMachineScaleSetIpConfiguration {
+            name,
+            properties: Some(compute::VirtualMachineScaleSetIpConfigurationProperties {
+                subnet: Some(compute::ApiEntityReference {
+                    id: Some(interface.subnet.to_string()),
+                }),
+                primary: Some(primary),
+                private_ip_address_version: variant(version),
+                load_balancer_backend_address_pools: pool
+                    .map(|id| compute_link(id.as_str()))
+                    .collect(),
+                ..Default::default()
+            }),
+        }
+    };
+    (0..interface.addresses.max(1))
+        .map(|j| address(format!("ipConfig{j}"), "IPv4", j == 0))
+        .chain(
+            interface
+                .ipv6
+                .then(|| address("ipConfigv6".into(), "IPv6", false)),
+        )
+        .collect()
+}
+
+impl Live<'_> {
+    /// Its interfaces as a spec would state them, the primary one first.
+    pub fn interfaces(self) -> Vec<NetworkInterface> {
+        let all = &self.profile()["networkProfile"]["networkInterfaceConfigurations"];
+        let mut all: Vec<_> = all.as_array().into_iter().flatten().collect();
+        all.sort_by_key(|nic| (nic["properties"]["primary"] != true, nic["name"].as_str()));
+        let interface = |nic: &serde_json::Value| {
+            let addresses = nic["properties"]["ipConfigurations"]
+                .as_array()
+                .into_iter()
+                .flatten();
+            let addresses = addresses.map(|address| &address["properties"]);
+            let subnet = addresses
+                .clone()
+                .find_map(|address| id_at(&address["subnet"]));
+            let ipv4 = addresses.filter(|address| address["privateIPAddressVersion"] != "IPv6");
+            NetworkInterface {
+                subnet_name: subnet.map(|id| id.name().into()).unwrap_or_default(),
+                private_ip_configs: ipv4.count().try_into().unwrap_or_default(),
+                accelerated_networking: Some(
+                    nic["properties"]["enableAcceleratedNetworking"] == true,
+                ),
+            }
+        };
+        all.into_iter().map(interface).collect()
+    }
+}

@@ -1,0 +1,257 @@
+//! Plays the pool's controller: gathers the input, runs the engine, and does what was found.
+
+use std::{
+    convert::Infallible,
+    sync::{Arc, LazyLock, Mutex, MutexGuard},
+    time::Duration,
+};
+
+use azure_sim::{SUBSCRIPTION, Simulator};
+use capz::{
+    api::AzureMachinePool,
+    arm::{Azure, Secret},
+    engine::{Engine, Job, Journal, Ledger, Observed, Owner, Plan, Problem, Reason, Report},
+    plan::{
+        Infra,
+        pool::{self, Findings, Input, PoolMachine, Teardown, rollout::Limits},
+    },
+    services::{ownership_tag, sizes::Catalog},
+};
+use serde::Deserialize;
+use tokio::sync::Notify;
+
+use super::kube::Kube;
+use crate::harness::{SYNC_PERIOD, manager::credential, store::Store, wire::Link};
+
+static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
+    let path = format!(
+        "/subscriptions/{SUBSCRIPTION}/providers/Microsoft.Compute/skus?$filter=location%20eq%20'westeurope'"
+    );
+    let (_, mut list) = Simulator::new(Default::default()).admin("GET", path, None);
+    Catalog::new(serde_json::from_value::<Vec<_>>(list["value"].take()).unwrap())
+});
+
+/// One life of the controller.
+pub struct Controller {
+    pub name: String,
+    pub store: Arc<Store>,
+    pub kube: Arc<Mutex<Kube>>,
+    pub infra: Infra,
+    pub link: Arc<Link>,
+    pub bell: Arc<Notify>,
+    pub azure: Azure,
+    pub engine: Engine,
+}
+
+impl Journal for &Controller {
+    type Error = Infallible;
+
+    async fn record(&mut self, ledger: &Ledger) -> Result<(), Infallible> {
+        let store = || {
+            self.store
+                .update(&self.name, |stored| stored.ledger = ledger.to_json())
+        };
+        self.link.deliver(store).await;
+        Ok(())
+    }
+}
+
+impl Controller {
+    fn kube(&self) -> MutexGuard<'_, Kube> {
+        self.kube.lock().unwrap()
+    }
+
+    pub async fn run(self) {
+        while let Some(stored) = self.store.get(&self.name) {
+            let object = AzureMachinePool::deserialize(&stored.object).unwrap();
+            let ledger = Ledger::parse(&stored.ledger).unwrap();
+            let disturbances = self.kube().disturbances;
+            let report = if stored.deleting {
+                self.delete(&object, ledger).await
+            } else {
+                self.apply(object, ledger).await
+            };
+            if stored.deleting && report.is_converged() {
+                return self.store.remove(&self.name);
+            }
+            {
+                let mut kube = self.kube();
+                kube.problems = report.all_problems().cloned().collect();
+                kube.notes.clone_from(&report.notes);
+                kube.converged = report.is_converged() && kube.disturbances == disturbances;
+            }
+            let unconverged = (!report.is_converged()).then_some(Duration::from_secs(60));
+            let pause = report.retry_after.or(unconverged).unwrap_or(SYNC_PERIOD);
+            let _ = tokio::time::timeout(pause, self.bell.notified()).await;
+        }
+    }
+
+    async fn converge(
+        &self,
+        ledger: Ledger,
+        planner: &(dyn Fn(&Observed) -> Plan + Sync),
+    ) -> Report {
+        let (bell, proof) = (self.bell.clone(), self.store.proof.lock().unwrap().clone());
+        let job = Job {
+            owner: Owner {
+                key: self.name.as_str().into(),
+                wake: Arc::new(move || bell.notify_one()),
+            },
+            client: self.azure.client(Default::default(), &credential(proof)),
+            ownership_tag: ownership_tag(&self.infra.site.cluster),
+            ledger,
+            settled: self.kube().converged,
+        };
+        let Ok(report) = self.engine.converge(job, &mut &*self, planner).await;
+        report
+    }
+
+    async fn apply(&self, mut object: AzureMachinePool, ledger: Ledger) -> Report {
+        let (machine_pool, pool_machines, machines, data, mut status, disturbances) = {
+            let kube = self.kube();
+            let Kube {
+                machine_pool,
+                pool_machines,
+                machines,
+                bootstrap_data,
+                status,
+                ..
+            } = &*kube;
+            (
+                machine_pool.clone(),
+                pool_machines.clone(),
+                machines.clone(),
+                bootstrap_data.clone(),
+                status.clone(),
+                kube.disturbances,
+            )
+        };
+        let limits = machine_pool
+            .as_ref()
+            .map(|it| Limits::new(it.replicas, &object.spec.strategy.limits()));
+        self.kube().ceiling = limits.map_or(0, |it| it.replicas + it.surge);
+        let no_data = || Problem::new(Reason::WaitingForBootstrapData, "");
+        let input = Input {
+            object: &object,
+            infra: &self.infra,
+            machine_pool: machine_pool.as_ref(),
+            pool_machines: &pool_machines,
+            machines: &machines,
+            bootstrap_data: data.map(Secret::new).ok_or_else(no_data),
+            catalog: Ok(&CATALOG),
+            password: Secret::new("Aa1!aaaaaaaaaaaa"),
+            doomed: false,
+        };
+        let mut report = self
+            .converge(ledger, &|seen| pool::plan(&input, seen))
+            .await;
+        let found = pool::findings(&input, &report.observed, &mut status);
+        self.follow(&found, limits.map(|limits| (limits, disturbances)))
+            .await;
+        if !found.fills.is_empty() {
+            self.link
+                .deliver(|| self.store.fill(&self.name, &found.fills))
+                .await;
+        }
+
+        let kube = &mut *self.kube();
+        if let Some(replicas) = found.replicas {
+            kube.machine_pool().replicas = replicas;
+        }
+        object.status = Some(status.clone());
+        kube.status = status;
+        for PoolMachine {
+            name, provider_id, ..
+        } in &kube.pool_machines
+        {
+            let machine = kube.machines.iter().find(|it| it.pool_machine == *name);
+            let status = kube.machine_statuses.entry(name.clone()).or_default();
+            pool::machine::update(status, provider_id, &object, machine);
+        }
+        report.aspects = found.aspects;
+        report.notes.extend(found.notes);
+        report
+    }
+
+    async fn delete(&self, object: &AzureMachinePool, ledger: Ledger) -> Report {
+        let cluster_follows = self.kube().cluster_deleting;
+        let input = Teardown {
+            object,
+            infra: Some(&self.infra),
+            cluster_follows,
+        };
+        let mut report = self
+            .converge(ledger, &|seen| pool::teardown(&input, seen))
+            .await;
+        if report.is_converged() {
+            let found = {
+                let kube = self.kube();
+                Findings::after_teardown(&kube.pool_machines, &kube.machines)
+            };
+            self.follow(&found, None).await;
+            report.aspects = found.aspects;
+        }
+        report
+    }
+
+    /// Each write is a request of its own, after which the controller may die. `known` are the
+    /// limits, and the count of disturbances when they were read.
+    async fn follow(&self, found: &Findings, known: Option<(Limits, usize)>) {
+        let write = async |change: &(dyn Fn(&mut Kube) + Sync)| {
+            self.link.deliver(|| change(&mut self.kube())).await
+        };
+        for new in &found.new_pool_machines {
+            let name = new.metadata.name.clone().unwrap();
+            write(&|kube| {
+                assert!(
+                    kube.pool_machines.iter().all(|it| it.name != name),
+                    "{name} exists"
+                );
+                let (name, provider_id) = (name.clone(), new.spec.provider_id.clone());
+                kube.pool_machines.push(PoolMachine {
+                    name,
+                    provider_id,
+                    ..PoolMachine::default()
+                });
+            })
+            .await;
+        }
+        for name in &found.doomed_machines {
+            write(&|kube| delete_machine(kube, name, known)).await;
+        }
+        for name in &found.doomed_pool_machines {
+            write(&|kube| {
+                let named = kube.pool_machines.iter_mut().filter(|it| it.name == *name);
+                named.for_each(|it| it.deleting = true);
+                self.bell.notify_one();
+            })
+            .await;
+        }
+        for name in &found.released {
+            write(&|kube| {
+                kube.pool_machines.retain(|it| it.name != *name);
+                kube.machine_statuses.remove(name);
+            })
+            .await;
+        }
+    }
+}
+
+fn delete_machine(kube: &mut Kube, name: &str, known: Option<(Limits, usize)>) {
+    let by_choice = kube.available().any(|it| it.name == name && !it.marked);
+    let mut of = kube.pool_machines.iter().filter(|it| it.name == name);
+    let runs = of.any(|it| {
+        kube.booted.contains_key(&it.provider_id) && !kube.unwell.contains(&it.provider_id)
+    });
+    if let Some((limits, _)) =
+        known.filter(|(_, then)| by_choice && runs && *then == kube.disturbances)
+    {
+        let left = kube.available().count() - 1;
+        assert!(
+            left + limits.unavailable >= limits.replicas,
+            "deleting {name} leaves {left} ready, under {limits:?}"
+        );
+    }
+    let named = kube.machines.iter_mut().filter(|it| it.name == name);
+    named.for_each(|it| it.deleting = true);
+}

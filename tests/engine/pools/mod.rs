@@ -1,0 +1,13 @@
+//! Machine pools. `kube` plays Cluster API and `controller` the pool's controller. `world` watches
+//! over every test: no rollout exceeds its limits, no instance goes undrained, and none that exists
+//! leaves the list of provider ids.
+
+mod adoption;
+mod controller;
+mod edits;
+mod failures;
+mod kube;
+mod rollout;
+mod scaling;
+pub mod seeded;
+mod world;

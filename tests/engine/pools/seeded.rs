@@ -1,0 +1,213 @@
+//! A seed draws a pool, and then edits, faults, lost requests, other parties and crashes.
+//! `POOL_SEEDS=n` runs the first n, and `SEED=n` one.
+
+use std::{panic::catch_unwind, time::Duration};
+
+use azure_sim::{Config, Fault, Phase, RequestRecord};
+use fastrand::Rng;
+use serde_json::{Value, json};
+
+use super::{
+    edits::identity,
+    world::{FLEXIBLE, Pool, UNIFORM, strategy, template},
+};
+use crate::harness::{World, fault, snapshot::Snapshot};
+
+#[test]
+fn every_seed_holds() {
+    let number = |name| {
+        std::env::var(name)
+            .ok()
+            .map(|text| text.parse::<u64>().expect(name))
+    };
+    let seeds = number("SEED").map_or(0..number("POOL_SEEDS").unwrap_or(30), |seed| seed..seed + 1);
+    let failures: Vec<_> = seeds
+        .filter(|seed| catch_unwind(|| run(*seed)).is_err())
+        .collect();
+    assert!(
+        failures.is_empty(),
+        "run one again with SEED set to any of {failures:?}"
+    );
+}
+
+/// Returns every request that Azure saw.
+pub fn run(seed: u64) -> Vec<RequestRecord> {
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    runtime
+        .enable_time()
+        .start_paused(true)
+        .build()
+        .unwrap()
+        .block_on(live(seed))
+}
+
+async fn live(seed: u64) -> Vec<RequestRecord> {
+    let rng = &mut Rng::with_seed(seed);
+    let mut config = Config {
+        seed,
+        ..Config::default()
+    };
+    config.switches.page_size = rng.bool().then(|| rng.usize(2..5));
+    let mode = if rng.bool() { UNIFORM } else { FLEXIBLE };
+    let world = World::new(config, Default::default());
+    let mut pool = Pool::within(world, json!({}), ("mp", mode), rng.usize(..4), json!({})).await;
+    let user = identity(&pool, "nodes");
+    pool.before = Snapshot::of(&pool.world.sim);
+    for edit in features(mode, &user)
+        .into_iter()
+        .filter(|_| rng.u8(..3) == 0)
+    {
+        pool.edit(edit);
+    }
+    if rng.bool() {
+        pool.change(|kube| kube.machine_pool().zones = vec!["1".into(), "3".into()]);
+        pool.edit(json!({ "zoneBalance": true }));
+    }
+
+    pool.wire.conditions().loss = [0.0, 0.01, 0.05][rng.usize(..3)];
+    for _ in 0..rng.usize(4..12) {
+        disturb(&mut pool, rng);
+        pool.pass(Duration::from_secs(rng.u64(..120))).await;
+    }
+    // Some pools are deleted in the midst of it.
+    if rng.u8(..5) > 0 {
+        *pool.wire.conditions() = Default::default();
+        pool.world.sim.clear_faults();
+        let taken = pool.taken.clone();
+        pool.change(|kube| (kube.drains_blocked, kube.unwell) = (false, taken));
+        pool.converge().await;
+        let wanted = pool.kube().machine_pool().clone();
+        pool.assert_has(wanted.replicas);
+        assert_eq!(pool.versions(), vec![&wanted.version[1..]; wanted.replicas]);
+        let size = &pool.manifest["spec"]["template"]["vmSize"];
+        assert!(
+            pool.instances()
+                .iter()
+                .all(|it| it["properties"]["hardwareProfile"]["vmSize"] == *size)
+        );
+        assert_eq!(pool.writes(Pool::kill).await, [""; 0]);
+    }
+    pool.delete().await;
+    pool.world.sim.requests()
+}
+
+fn features(mode: &str, identity: &str) -> [Value; 8] {
+    let extension = json!({ "name": "e", "publisher": "p", "version": "1.0", "protectedSettings": { "a": "b" } });
+    [
+        match mode {
+            UNIFORM => json!({ "identity": "SystemAssigned" }),
+            _ => {
+                json!({ "identity": "UserAssigned", "userAssignedIdentities": [{ "providerID": identity }] })
+            }
+        },
+        template(json!({ "osDisk": { "osType": "Windows" } })),
+        template(json!({ "spotVMOptions": { "maxPrice": "1" } })),
+        template(json!({ "dataDisks": [{ "nameSuffix": "a", "diskSizeGB": 8 }] })),
+        template(json!({ "vmExtensions": [extension], "disableVMBootstrapExtension": false })),
+        template(json!({ "securityProfile": { "encryptionAtHost": true } })),
+        template(
+            json!({ "networkInterfaces": [{ "privateIPConfigs": 2 }, { "subnetName": "cp" }] }),
+        ),
+        template(json!({ "terminateNotificationTimeout": 5 })),
+    ]
+}
+
+fn disturb(pool: &mut Pool, rng: &mut Rng) {
+    let known: Vec<_> = pool
+        .kube()
+        .pool_machines
+        .iter()
+        .map(|it| it.provider_id.clone())
+        .collect();
+    let (anyone, which) = (rng.choice(known), rng.usize(..100));
+    match (rng.u8(..15), anyone) {
+        (0 | 1, _) => pool.scale(rng.usize(..6)),
+        (2 | 3, _) => pool.upgrade(&format!("v1.34.{}", rng.u8(..3))),
+        (4, _) => pool.edit(template(
+            json!({ "vmSize": format!("Standard_D{}s_v3", rng.choice([2, 4]).unwrap()) }),
+        )),
+        (5, _) => pool.edit(
+            rng.choice([strategy(0, 1), strategy(2, 0), strategy("50%", "50%")])
+                .unwrap(),
+        ),
+        (6, _) => pool.wire.conditions().crash_after = Some(rng.usize(1..12)),
+        (7, _) => pool.change(|kube| kube.drains_blocked ^= true),
+        (8, _) => pool.change(|kube| kube.bootstrap_data = Some(format!("token-{which}"))),
+        (9, Some(id)) => pool.change(|kube| kube.unwell.extend([id])),
+        (10, Some(_)) => pool.change(|kube| {
+            let at = which % kube.machines.len().max(1);
+            if let Some(machine) = kube.machines.get_mut(at) {
+                *(if which < 50 {
+                    &mut machine.marked
+                } else {
+                    &mut machine.deleting
+                }) = true;
+            }
+        }),
+        (11, Some(id)) => {
+            // Azure may refuse, while it is at work on the scale set.
+            if pool
+                .world
+                .sim
+                .admin("DELETE", id.trim_start_matches("azure://"), None)
+                .0
+                == 202
+            {
+                pool.taken.insert(id.clone());
+                pool.change(|kube| kube.unwell.extend([id]));
+            }
+        }
+        _ => {
+            let faults = [
+                fault(
+                    "PUT",
+                    "/mp(/virtualMachines/|_)",
+                    Phase::Operation,
+                    500,
+                    "OSProvisioningTimedOut",
+                ),
+                fault(
+                    "PUT",
+                    "/mp(/virtualMachines/|_)",
+                    Phase::Operation,
+                    500,
+                    "VMExtensionProvisioningError",
+                ),
+                fault(
+                    "PUT",
+                    "ScaleSets/mp$",
+                    Phase::Operation,
+                    500,
+                    "AllocationFailed",
+                ),
+                fault(
+                    "PUT",
+                    "ScaleSets/mp$",
+                    Phase::Before,
+                    403,
+                    "AuthorizationFailed",
+                ),
+                fault(
+                    "POST",
+                    "ScaleSets",
+                    Phase::Operation,
+                    500,
+                    "InternalExecutionError",
+                ),
+                fault("", "Compute", Phase::After, 503, "ServerTimeout"),
+                fault(
+                    "GET",
+                    "virtualMachines$",
+                    Phase::Before,
+                    500,
+                    "InternalServerError",
+                ),
+                fault("", "Compute", Phase::Before, 429, "OperationNotAllowed"),
+            ];
+            pool.world.sim.add_fault(Fault {
+                times: rng.u32(1..5),
+                ..rng.choice(faults).unwrap()
+            });
+        }
+    }
+}
