@@ -109,13 +109,13 @@ fn prepare(scenario: &Scenario, sim: &Simulator) {
 #[ignore = "needs EVIDENCE"]
 fn excerpts_match_once_they_are_seeded() {
     let mut report = Report::default();
+    let missed = Regex::new(r"CLI_TEST_VM_LIST_FILTER_\w+").unwrap();
     for subject in ["virtualMachineScaleSets", "virtualMachineScaleSetVMs"] {
         let file = crate::recordings_dir().join(format!("{subject}.json"));
         // The recorder's stand-ins are shorter than the names were, which shows where Azure cut
         // them, and it missed a name that Azure wrote in upper case.
         let text = std::fs::read_to_string(file).unwrap();
         let text = text.replace("clitestvmss000002", "clitestvmss000000002");
-        let missed = Regex::new(r"CLI_TEST_VM_LIST_FILTER_\w+").unwrap();
         let text = missed.replace_all(&text, "CLI_TEST_VM_LIST_FILTER_000001");
         for mut scenario in Recording::parse(&text).unwrap().scenarios {
             // What the network looked like before the seeding cannot be compared.
