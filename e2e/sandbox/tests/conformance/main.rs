@@ -48,7 +48,7 @@ fn add(suite: Suite, flavor: Flavor) -> Suite {
 
 /// The cluster comes up, goes quiet and is deleted without a trace.
 async fn life(mut cluster: Cluster, flavor: Flavor) -> Result<()> {
-    cluster.apply(flavor.in_namespace(&cluster.name)).await?;
+    flavor.apply(&cluster).await?;
     cluster.locate().await?;
     cluster.available(flavor.machines()).await?;
     expect::a_node_for_each_machine(&cluster).await?;

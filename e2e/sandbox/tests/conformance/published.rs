@@ -5,12 +5,14 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use sandbox::client::{Manifest, name};
+use sandbox::client::{Cluster, Manifest, name};
 use sandbox::json::{items, text};
 use serde_json::Value;
 
 /// The manager's flag for the flavors that [`Flavor::needs_gates`].
 pub const GATES: &str = "--feature-gates=EdgeZone=true,APIServerILB=true";
+
+const EMPTY_KEY_REFUSED: &str = r#"users[0].sshAuthorizedKeys[0]: Invalid value: """#;
 
 /// What a user applies to get one cluster.
 pub struct Flavor {
@@ -124,8 +126,22 @@ impl File {
 }
 
 impl Flavor {
-    /// The files as they are written, but for the namespace.
-    pub fn in_namespace(&self, namespace: &str) -> String {
+    /// Applies the files as they are written, but for the namespace.
+    ///
+    /// The Windows ones give their user an empty SSH key, which Cluster API's own schema refuses
+    /// under any provider. Only after that refusal is a key filled in.
+    pub async fn apply(&self, cluster: &Cluster) -> Result<()> {
+        let yaml = self.in_namespace(&cluster.name);
+        match cluster.apply(&yaml).await {
+            Err(refusal) if refusal.to_string().contains(EMPTY_KEY_REFUSED) => {
+                println!("Cluster API refused the empty SSH key in {}", self.name);
+                cluster.apply(with_ssh_key(&yaml)).await
+            }
+            verdict => verdict,
+        }
+    }
+
+    fn in_namespace(&self, namespace: &str) -> String {
         let ours = format!("\n  namespace: {namespace}\n");
         let files = self.files.iter().map(|file| &file.yaml);
         files
@@ -164,4 +180,14 @@ impl Flavor {
     fn all(&self, kind: &str) -> impl Iterator<Item = &Value> {
         self.files.iter().flat_map(move |file| file.all(kind))
     }
+}
+
+fn with_ssh_key(yaml: &str) -> String {
+    let mut lines: Vec<String> = yaml.lines().map(str::to_owned).collect();
+    for at in 1..lines.len() {
+        if lines[at - 1].trim() == "sshAuthorizedKeys:" {
+            lines[at] = lines[at].replace("''", "ssh-ed25519 never-used");
+        }
+    }
+    lines.join("\n")
 }
