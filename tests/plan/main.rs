@@ -11,5 +11,6 @@ mod identity;
 mod manifests;
 #[path = "../support/microsoft.rs"]
 mod microsoft;
+mod pool;
 mod schemas;
 mod support;

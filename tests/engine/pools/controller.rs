@@ -155,8 +155,8 @@ impl Controller {
         }
 
         let kube = &mut *self.kube();
-        if let Some(replicas) = found.replicas {
-            kube.machine_pool().replicas = replicas;
+        if let Some((machine_pool, replicas)) = kube.machine_pool.as_mut().zip(found.replicas) {
+            machine_pool.replicas = replicas;
         }
         object.status = Some(status.clone());
         kube.status = status;

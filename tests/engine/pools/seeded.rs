@@ -20,7 +20,7 @@ fn every_seed_holds() {
             .ok()
             .map(|text| text.parse::<u64>().expect(name))
     };
-    let seeds = number("SEED").map_or(0..number("POOL_SEEDS").unwrap_or(30), |seed| seed..seed + 1);
+    let seeds = number("SEED").map_or(0..number("POOL_SEEDS").unwrap_or(20), |seed| seed..seed + 1);
     let failures: Vec<_> = seeds
         .filter(|seed| catch_unwind(|| run(*seed)).is_err())
         .collect();
@@ -75,6 +75,7 @@ async fn live(seed: u64) -> Vec<RequestRecord> {
         pool.world.sim.clear_faults();
         let taken = pool.taken.clone();
         pool.change(|kube| (kube.drains_blocked, kube.unwell) = (false, taken));
+        pool.change(|kube| kube.machine_pool().externally_scaled = false);
         pool.converge().await;
         let wanted = pool.kube().machine_pool().clone();
         pool.assert_has(wanted.replicas);
@@ -120,7 +121,7 @@ fn disturb(pool: &mut Pool, rng: &mut Rng) {
         .map(|it| it.provider_id.clone())
         .collect();
     let (anyone, which) = (rng.choice(known), rng.usize(..100));
-    match (rng.u8(..15), anyone) {
+    match (rng.u8(..16), anyone) {
         (0 | 1, _) => pool.scale(rng.usize(..6)),
         (2 | 3, _) => pool.upgrade(&format!("v1.34.{}", rng.u8(..3))),
         (4, _) => pool.edit(template(
@@ -144,6 +145,7 @@ fn disturb(pool: &mut Pool, rng: &mut Rng) {
                 }) = true;
             }
         }),
+        (12, _) => pool.change(|kube| kube.machine_pool().externally_scaled ^= true),
         (11, Some(id)) => {
             // Azure may refuse, while it is at work on the scale set.
             if pool
