@@ -34,7 +34,8 @@ conformance: build ## Hold the provider and the simulator to the data in EVIDENC
 
 # Optimises only our own two crates, and so reuses the rest of the debug build.
 soak: ## Run the engine's seeded simulation with many more seeds
-	SEEDS=$(SEEDS) cargo test $(foreach crate,capz azure-sim,--config profile.dev.package.$(crate).opt-level=2) \
+	SEEDS=$(SEEDS) POOL_SEEDS=$$(($(SEEDS) / 10)) \
+		cargo test $(foreach crate,capz azure-sim,--config profile.dev.package.$(crate).opt-level=2) \
 		--workspace --test engine every_seed -- --nocapture
 
 lint: ## Check formatting and lints; shell scripts too if shellcheck is installed
