@@ -10,6 +10,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::{Manifest, Sandbox, eventually};
+use crate::host::write_atomically;
 use crate::json::{items, text};
 
 /// A namespaced kind: the path of its API, and its plural.
@@ -24,6 +25,9 @@ impl Kind {
     pub const CLUSTER_CLASS: Self = Self(CORE, "clusterclasses");
     pub const MACHINE: Self = Self(CORE, "machines");
     pub const MACHINE_DEPLOYMENT: Self = Self(CORE, "machinedeployments");
+    pub const MACHINE_POOL: Self = Self(CORE, "machinepools");
+    pub const KUBEADM_CONFIG: Self =
+        Self("apis/bootstrap.cluster.x-k8s.io/v1beta2", "kubeadmconfigs");
     pub const CONTROL_PLANE: Self = Self(
         "apis/controlplane.cluster.x-k8s.io/v1beta2",
         "kubeadmcontrolplanes",
@@ -31,6 +35,8 @@ impl Kind {
     pub const AZURE_CLUSTER: Self = Self(INFRASTRUCTURE, "azureclusters");
     pub const AZURE_IDENTITY: Self = Self(INFRASTRUCTURE, "azureclusteridentities");
     pub const AZURE_MACHINE: Self = Self(INFRASTRUCTURE, "azuremachines");
+    pub const AZURE_MACHINE_POOL: Self = Self(INFRASTRUCTURE, "azuremachinepools");
+    pub const AZURE_MACHINE_POOL_MACHINE: Self = Self(INFRASTRUCTURE, "azuremachinepoolmachines");
     pub const AZURE_MACHINE_TEMPLATE: Self = Self(INFRASTRUCTURE, "azuremachinetemplates");
     pub const SECRET: Self = Self("api/v1", "secrets");
     pub const EVENT: Self = Self("api/v1", "events");
@@ -259,7 +265,7 @@ impl Cluster {
             .sandbox
             .dir
             .join(format!("state/{}.kubeconfig", self.name));
-        std::fs::write(&file, self.sandbox.run("clusterctl", &get, "").await?)?;
+        write_atomically(&file, &self.sandbox.run("clusterctl", &get, "").await?)?;
         let flag = format!("--kubeconfig={}", file.display());
         self.sandbox
             .run("kubectl", &[&[flag.as_str()], arguments].concat(), "")
@@ -282,6 +288,7 @@ impl Cluster {
             Kind::MACHINE,
             Kind::AZURE_CLUSTER,
             Kind::AZURE_MACHINE,
+            Kind::AZURE_MACHINE_POOL,
         ] {
             self.check_none(kind).await?;
         }
@@ -310,6 +317,9 @@ impl Cluster {
             Kind::MACHINE,
             Kind::AZURE_MACHINE,
             Kind::AZURE_MACHINE_TEMPLATE,
+            Kind::MACHINE_POOL,
+            Kind::AZURE_MACHINE_POOL,
+            Kind::AZURE_MACHINE_POOL_MACHINE,
         ] {
             for object in self.list(kind).await? {
                 writeln!(report, "{}/{}", kind.1, name(&object))?;
@@ -336,7 +346,7 @@ impl Cluster {
     }
 }
 
-fn check_reason(object: &Value, reason: &str) -> Result<()> {
+pub(super) fn check_reason(object: &Value, reason: &str) -> Result<()> {
     let (ready, generation) = (
         condition(object, "Ready"),
         &object["metadata"]["generation"],

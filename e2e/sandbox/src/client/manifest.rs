@@ -26,8 +26,12 @@ impl Manifest {
         if let Some(cluster) = self.spec("Cluster")?.as_object_mut() {
             cluster.remove("controlPlaneRef");
         }
-        self.spec("MachineDeployment")?["template"]["spec"]["bootstrap"] =
-            json!({ "dataSecretName": NO_BOOTSTRAP });
+        for object in &mut self.0 {
+            if let "MachineDeployment" | "MachinePool" = text(&object["kind"]) {
+                object["spec"]["template"]["spec"]["bootstrap"] =
+                    json!({ "dataSecretName": NO_BOOTSTRAP });
+            }
+        }
         self.0.push(json!({
             "apiVersion": "v1",
             "kind": "Secret",

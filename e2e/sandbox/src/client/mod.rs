@@ -3,6 +3,7 @@
 mod cluster;
 mod group;
 mod manifest;
+mod pool;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -18,6 +19,7 @@ use tokio::time::{Instant, sleep};
 
 pub use self::cluster::{Cluster, Kind, condition, name};
 pub use self::manifest::Manifest;
+pub use self::pool::{Pool, provider_ids};
 use crate::host::{Supervisor, output};
 use crate::json::{Client, text};
 use crate::plane::{Env, REFUSALS};

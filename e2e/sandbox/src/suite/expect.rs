@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
-use serde_json::Value;
 
 use crate::azure::Inventory;
-use crate::client::{Cluster, Kind, eventually, name};
+use crate::client::{Cluster, Kind, eventually, name, provider_ids};
 use crate::json::text;
 
 /// Takes a cluster of the default shape, just applied with two workers, through its whole life.
@@ -56,7 +55,7 @@ pub async fn default_cluster(cluster: &Cluster, machines: usize) -> Result<()> {
 pub async fn default_resources(cluster: &Cluster) -> Result<()> {
     let c = &cluster.name;
     let mut wanted = BTreeSet::from([
-        format!("resourceGroups/{c}"),
+        format!("resourceGroups/{}", cluster.group),
         format!("virtualNetworks/{c}-vnet"),
         format!("networkSecurityGroups/{c}-controlplane-nsg"),
         format!("networkSecurityGroups/{c}-node-nsg"),
@@ -89,12 +88,10 @@ pub async fn default_resources(cluster: &Cluster) -> Result<()> {
 
 /// The Nodes are read through the cluster's endpoint, as a user would.
 pub async fn a_node_for_each_machine(cluster: &Cluster) -> Result<()> {
-    let provider_ids = |objects: Vec<Value>| {
-        let ids = objects.iter().map(|it| text(&it["spec"]["providerID"]));
-        ids.map(str::to_owned).collect()
-    };
-    let machines = provider_ids(cluster.list(Kind::AZURE_MACHINE).await?);
-    same("Nodes", &provider_ids(cluster.nodes().await?), &machines)
+    let mut machines = cluster.list(Kind::AZURE_MACHINE).await?;
+    machines.extend(cluster.list(Kind::AZURE_MACHINE_POOL_MACHINE).await?);
+    let nodes = cluster.nodes().await?;
+    same("Nodes", &provider_ids(&nodes), &provider_ids(&machines))
 }
 
 pub fn same(what: &str, found: &BTreeSet<String>, wanted: &BTreeSet<String>) -> Result<()> {

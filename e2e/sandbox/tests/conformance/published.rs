@@ -30,7 +30,7 @@ struct File {
     manifest: Manifest,
 }
 
-/// Every self-managed cluster without a MachinePool or RKE2 kind, with its ClusterClass if it has one.
+/// Every self-managed cluster without an RKE2 kind, with its ClusterClass if it has one.
 pub fn self_managed() -> Result<Vec<Flavor>> {
     let mut files = read_all()?;
     files.retain(File::is_self_managed);
@@ -107,7 +107,7 @@ impl File {
         self.manifest.0.iter().all(|object| {
             let kind = text(&object["kind"]);
             let pools = &object["spec"]["topology"]["workers"]["machinePools"];
-            let others = ["Managed", "MachinePool", "RKE2"];
+            let others = ["Managed", "RKE2"];
             pools.is_null() && !others.iter().any(|part| kind.contains(part))
         })
     }
@@ -152,7 +152,7 @@ impl Flavor {
 
     pub fn machines(&self) -> usize {
         let mut groups = Vec::new();
-        for kind in ["KubeadmControlPlane", "MachineDeployment"] {
+        for kind in ["KubeadmControlPlane", "MachineDeployment", "MachinePool"] {
             groups.extend(self.all(kind).map(|object| &object["spec"]));
         }
         for topology in self

@@ -8,6 +8,7 @@ mod health;
 mod identity;
 mod lifecycle;
 mod order;
+mod pools;
 mod quiet;
 mod templates;
 mod topology;
@@ -20,6 +21,9 @@ use serde_json::json;
 #[rustfmt::skip]
 fn main() -> anyhow::Result<ExitCode> {
     Suite::new(env!("CARGO_BIN_EXE_sandbox"), concat!(env!("CARGO_TARGET_TMPDIR"), "/e2e"))
+        .scenario("pools::grow_empty_roll_and_go_under_a_class", "pool-class", pools::life::under_a_class)
+        .scenario("pools::grow_empty_roll_and_go_in_both_modes", "pooled", pools::life::in_both_modes)
+        .scenario("pools::are_applied_backwards_drained_and_autoscaled", "pool-ops", pools::drained_and_autoscaled)
         .scenario("three_zones_and_their_workers_are_upgraded", "upgraded", lifecycle::upgraded)
         .scenario("a_cluster_is_applied_backwards_scaled_and_deleted", "scaled", lifecycle::scaled)
         .scenario("broken_wiring_keeps_a_node_out", "miswired", guests::kept_out)
@@ -31,6 +35,8 @@ fn main() -> anyhow::Result<ExitCode> {
         .scenario_without_nodes("any_order_will_do::reversed", "reversed", order::reversed)
         .scenario_without_nodes("any_order_will_do::shuffled_1", "shuffled-1", |it| order::shuffled(it, 1))
         .scenario_without_nodes("any_order_will_do::shuffled_2", "shuffled-2", |it| order::shuffled(it, 2))
+        .scenario_without_nodes("pools::any_order_will_do::shuffled_1", "pool-order-1", |it| pools::shuffled(it, 1))
+        .scenario_without_nodes("pools::any_order_will_do::shuffled_2", "pool-order-2", |it| pools::shuffled(it, 2))
         .scenario_without_nodes("applying_again_changes_nothing", "reapplied", order::reapplied)
         .scenario_without_nodes("drift_is_repaired_and_a_vanished_vm_is_reported", "tampered", health::tampered_with)
         .scenario_without_nodes("templates_get_their_capacity_and_secret", "furnished", templates::furnished)
@@ -45,6 +51,7 @@ fn main() -> anyhow::Result<ExitCode> {
         .in_sandbox("restarted", &[])
         .scenario("a_converged_cluster_is_quiet", "quiet", quiet::quiet)
         .scenario("killing_the_manager_changes_nothing", "killed", crash::killed)
+        .scenario_without_nodes("pools::outlive_their_machine_pool_and_a_restart", "pool-orphan", pools::failure::orphaned)
         .standalone("the_demo_leaves_no_process", command::demo)
         .standalone("a_sandbox_confines_what_it_runs", command::confinement)
         .run()

@@ -37,7 +37,7 @@ async fn reordered(cluster: Cluster, reorder: impl FnOnce(&mut Manifest)) -> Res
 /// Applies each object once. Before the next, whatever of ours is waiting must say for what.
 pub async fn one_at_a_time(cluster: &Cluster, manifest: &Manifest) -> Result<()> {
     // What each kind needs, from the first that it misses to the last.
-    let needs: [(_, _, &[_]); 2] = [
+    let needs: [(_, _, &[_]); 3] = [
         (
             "AzureCluster",
             Kind::AZURE_CLUSTER,
@@ -51,6 +51,17 @@ pub async fn one_at_a_time(cluster: &Cluster, manifest: &Manifest) -> Result<()>
             Kind::AZURE_MACHINE,
             &[
                 ("Machine", "WaitingForOwner"),
+                ("Cluster", "WaitingForOwner"),
+                ("AzureCluster", "WaitingForClusterInfrastructure"),
+                ("AzureClusterIdentity", "IdentityNotFound"),
+                ("Secret", "WaitingForBootstrapData"),
+            ],
+        ),
+        (
+            "AzureMachinePool",
+            Kind::AZURE_MACHINE_POOL,
+            &[
+                ("MachinePool", "WaitingForOwner"),
                 ("Cluster", "WaitingForOwner"),
                 ("AzureCluster", "WaitingForClusterInfrastructure"),
                 ("AzureClusterIdentity", "IdentityNotFound"),
