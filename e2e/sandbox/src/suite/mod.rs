@@ -32,6 +32,8 @@ use crate::host::tail;
 pub const SYNC_PERIOD: Duration = Duration::from_secs(10);
 /// With more API servers than this, they miss Cluster API's deadlines and all gets slower.
 const CONTROL_PLANES_PER_CORE: usize = 4;
+/// These are short, and all at once they would hold up the long scenarios that a suite waits for.
+const WITHOUT_NODES_PER_CORE: usize = 3;
 
 type Outcome = LocalBoxFuture<'static, Result<()>>;
 type Body = Box<dyn FnOnce() -> Outcome + Send>;
@@ -45,6 +47,7 @@ pub struct Suite {
     current: Arc<Shared>,
     /// One permit for each control plane that may run.
     room: Arc<Semaphore>,
+    room_without_nodes: Arc<Semaphore>,
     tests: Vec<(String, Body)>,
     checks: Vec<(&'static str, Check)>,
     ignored: bool,
@@ -62,6 +65,7 @@ impl Suite {
             sandboxes: vec![first.clone()],
             current: first,
             room: Arc::new(Semaphore::new(cores * CONTROL_PLANES_PER_CORE)),
+            room_without_nodes: Arc::new(Semaphore::new(cores * WITHOUT_NODES_PER_CORE)),
             tests: Vec::new(),
             checks: Vec::new(),
             ignored: false,
@@ -94,13 +98,13 @@ impl Suite {
     where
         F: Future<Output = Result<()>> + 'static,
     {
-        let run = self.on_cluster(cluster, body);
-        self.in_turn(name, run)
+        let (room, run) = (self.room.clone(), self.on_cluster(cluster, body));
+        self.in_turn(room, name, run)
     }
 
-    /// Adds a scenario in which no control plane boots, and which therefore waits for no turn.
+    /// Adds a scenario in which no control plane boots. These take turns among themselves.
     pub fn scenario_without_nodes<F>(
-        mut self,
+        self,
         name: &str,
         cluster: &str,
         body: impl FnOnce(Cluster) -> F + Send + 'static,
@@ -109,8 +113,8 @@ impl Suite {
         F: Future<Output = Result<()>> + 'static,
     {
         let run = self.on_cluster(cluster, body);
-        self.tests.push((name.to_owned(), run));
-        self
+        let room = self.room_without_nodes.clone();
+        self.in_turn(room, name, run)
     }
 
     /// Adds a test that starts a sandbox of its own.
@@ -126,7 +130,8 @@ impl Suite {
             program: self.program.clone(),
             dir: self.dir.join(name),
         };
-        self.in_turn(name, Box::new(move || body(launcher).boxed_local()))
+        let room = self.room.clone();
+        self.in_turn(room, name, Box::new(move || body(launcher).boxed_local()))
     }
 
     /// Adds a check of each shared sandbox, which runs when all scenarios have ended.
@@ -202,8 +207,7 @@ impl Suite {
         Box::new(move || run().boxed_local())
     }
 
-    fn in_turn(mut self, name: &str, body: Body) -> Self {
-        let room = self.room.clone();
+    fn in_turn(mut self, room: Arc<Semaphore>, name: &str, body: Body) -> Self {
         let run = move || async move {
             let _turn = room.acquire().await?;
             body().await

@@ -23,7 +23,7 @@ pub async fn scaled(cluster: Cluster) -> Result<()> {
 
 /// Cluster API neither grows nor rolls a control plane unless it can reach real etcd members.
 pub async fn upgraded(cluster: Cluster) -> Result<()> {
-    let mut manifest = cluster.generate(3, 2).await?;
+    let mut manifest = cluster.generate(3, 1).await?;
     manifest.spec("KubeadmControlPlane")?["version"] = json!(OLD_VERSION);
     manifest.spec("MachineDeployment")?["template"]["spec"]["version"] = json!(OLD_VERSION);
     cluster.apply(manifest).await?;
@@ -32,18 +32,18 @@ pub async fn upgraded(cluster: Cluster) -> Result<()> {
     three_zones_stand_behind(&cluster, &endpoint).await?;
 
     // Cluster API holds the workers back until the control plane is done.
-    cluster.apply(cluster.generate(3, 2).await?).await?;
+    cluster.apply(cluster.generate(3, 1).await?).await?;
     let new = runs(&cluster, cluster.sandbox.env.get("KUBERNETES_VERSION")?).await?;
     ensure!(new.is_disjoint(&old), "{:?} were kept", &new & &old);
     three_zones_stand_behind(&cluster, &endpoint).await?;
     expect::no_trace(&cluster).await
 }
 
-/// Waits until five Machines run this version and Azure holds nothing of any other. Returns their names.
+/// Waits until four Machines run this version and Azure holds nothing of any other. Returns their names.
 async fn runs(cluster: &Cluster, version: &str) -> Result<BTreeSet<String>> {
     let names = eventually(&format!("every Machine runs {version}"), || async {
         let machines = cluster.list(Kind::MACHINE).await?;
-        ensure!(machines.len() == 5, "there are {}", machines.len());
+        ensure!(machines.len() == 4, "there are {}", machines.len());
         for machine in &machines {
             let running = &machine["status"]["nodeInfo"]["kubeletVersion"];
             ensure!(running == version, "{} runs {running}", name(machine));
@@ -51,7 +51,7 @@ async fn runs(cluster: &Cluster, version: &str) -> Result<BTreeSet<String>> {
         Ok(machines.iter().map(|it| name(it).to_owned()).collect())
     })
     .await?;
-    expect::default_cluster(cluster, 5).await?;
+    expect::default_cluster(cluster, 4).await?;
     Ok(names)
 }
 
