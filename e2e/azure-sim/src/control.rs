@@ -5,7 +5,6 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::error::Error;
-use crate::kinds::compute::scale_set;
 use crate::wire::{Call, Reply};
 use crate::world::World;
 use crate::{Invalid, TENANT, arm, kinds};
@@ -33,7 +32,7 @@ fn route(world: &mut World, call: &Call) -> Result<Reply, Invalid> {
     let answer = |body: Value| Ok(Reply::json(200, body));
     match (call.method.as_str(), &parts[..]) {
         ("GET", ["resources"]) => return answer(arm::inventory(world).into()),
-        ("GET", ["instances"]) => return answer(scale_set::instance::inventory(world).into()),
+        ("GET", ["children"]) => return answer(arm::children(world).into()),
         ("GET", ["guests"]) => return answer(kinds::compute::guests(world).into()),
         ("GET", ["requests"]) => return answer(requests(world, call)?),
         ("GET", ["switches"]) => return answer(json!(world.switches)),

@@ -5,6 +5,7 @@ use serde::Deserialize;
 
 use crate::Invalid;
 use crate::arm::operations::Ending;
+use crate::clock::Clock;
 use crate::error::Error;
 use crate::wire::{Call, Reply};
 
@@ -21,7 +22,8 @@ pub struct Fault {
     pub status: u16,
     pub code: String,
     pub phase: Phase,
-    /// The `Retry-After` of the answer. It is sent as given, whatever the time scale.
+    /// The `Retry-After` of the answer. It is sent as given, whatever the time scale. Without it,
+    /// a 429 that stands for throttling asks for ten seconds of Azure's time.
     pub retry_after: Option<u32>,
     /// Answers with a web server's error page in place of JSON.
     pub html: bool,
@@ -67,13 +69,17 @@ impl Fault {
         )
     }
 
-    pub(crate) fn reply(&self) -> Reply {
+    pub(crate) fn reply(&self, clock: &Clock) -> Reply {
         let reply = if self.html {
             Reply::html(self.status)
         } else {
             self.error().into()
         };
-        match self.retry_after {
+        let throttles = self.status == 429 && self.code != "RetryableError";
+        match self
+            .retry_after
+            .or(throttles.then(|| clock.retry_after(10.0)))
+        {
             Some(seconds) => reply.header("retry-after", seconds),
             None => reply,
         }

@@ -9,9 +9,10 @@ const ZONAL: &str = "australiaeast brazilsouth canadacentral centralindia centra
     eastasia eastus eastus2 eastus2euap francecentral germanywestcentral italynorth japaneast
     koreacentral northeurope norwayeast polandcentral qatarcentral southafricanorth southcentralus
     southeastasia spaincentral swedencentral switzerlandnorth uaenorth uksouth westeurope westus2
-    westus3";
+    westus3 israelcentral mexicocentral usgovvirginia chinanorth3";
 const PLAIN: &str = "australiacentral australiasoutheast canadaeast japanwest koreasouth
-    northcentralus southindia ukwest westcentralus westindia westus";
+    northcentralus southindia ukwest westcentralus westindia westus
+    usgovarizona usgovtexas chinaeast chinaeast2 chinaeast3 chinanorth chinanorth2";
 
 pub fn all() -> impl Iterator<Item = &'static str> {
     ZONAL
@@ -26,6 +27,15 @@ pub fn normalise(location: &str) -> String {
 
 pub fn exists(region: &str) -> bool {
     all().any(|known| known == region)
+}
+
+/// The domain of a region's public addresses, which tells its cloud.
+pub fn dns_suffix(region: &str) -> &'static str {
+    match region {
+        _ if region.starts_with("usgov") => "cloudapp.usgovcloudapi.net",
+        _ if region.starts_with("china") => "cloudapp.chinacloudapi.cn",
+        _ => "cloudapp.azure.com",
+    }
 }
 
 pub fn zones(region: &str) -> &'static [&'static str] {

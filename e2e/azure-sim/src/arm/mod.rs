@@ -64,13 +64,13 @@ pub fn as_admin(world: &mut World, method: &str, target: &str, body: Option<Valu
 fn serve_caller(world: &mut World, call: &Call, caller: String) -> Reply {
     let mut headers = Vec::new();
     let mut reply = match world.faults.strike(call, &[Phase::Before]) {
-        Some(fault) => fault.reply(),
+        Some(fault) => fault.reply(&world.clock),
         None => {
             let reply = admit(world, call, &caller, &mut headers).unwrap_or_else(Reply::from);
             world
                 .faults
                 .strike(call, &[Phase::After])
-                .map_or(reply, |fault| fault.reply())
+                .map_or(reply, |fault| fault.reply(&world.clock))
         }
     };
     reply.headers.extend(headers);
@@ -236,4 +236,12 @@ pub fn inventory(world: &World) -> Vec<Value> {
     }
     all.extend(world.assignments.values().cloned());
     all
+}
+
+/// Every child that its parent's body does not show. A VM's shows its extensions.
+pub fn children(world: &World) -> Vec<Value> {
+    let all = world.store.below("");
+    all.filter(|record| !record.id.is_root() && record.id.collection() != "extensions")
+        .map(|record| reading::show(world, record, &View::default()))
+        .collect()
 }

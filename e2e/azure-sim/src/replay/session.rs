@@ -7,7 +7,7 @@ use bytes::Bytes;
 use serde_json::{Value, json};
 
 use super::allowances::{self, Occasion};
-use super::compare::{Answer, Differences};
+use super::compare::{Answer, Difference, Differences};
 use super::{Exchange, Findings, Scenario, unsimulated};
 use crate::json::Json;
 use crate::wire::Call;
@@ -34,6 +34,7 @@ pub fn replay(scenario: &Scenario, prepare: impl FnOnce(&Simulator)) -> Findings
             .iter()
             .any(|exchange| exchange.headers.contains_key("retry-after"));
     let order = in_order_of_arrival(&scenario.exchanges);
+    let mut unpolled = Vec::new();
     for (index, exchange) in order.iter().enumerate() {
         let poll = operation_of(&exchange.url);
         let url = match &poll {
@@ -78,15 +79,7 @@ pub fn replay(scenario: &Scenario, prepare: impl FnOnce(&Simulator)) -> Findings
         for difference in differences.0 {
             match allowances::reason(&difference, &occasion) {
                 Some(reason) => drop(reasons.insert(reason)),
-                None => {
-                    let label = format!(
-                        "#{} {} {:.40}",
-                        exchange.n,
-                        exchange.method,
-                        exchange.path().name()
-                    );
-                    findings.mismatches.push((label, difference));
-                }
+                None => findings.mismatches.push((label(exchange), difference)),
             }
         }
         reasons
@@ -94,8 +87,39 @@ pub fn replay(scenario: &Scenario, prepare: impl FnOnce(&Simulator)) -> Findings
             .for_each(|reason| *findings.allowed.entry(reason).or_default() += 1);
         findings.compared += 1;
         session.learn(exchange, &answer);
+        if poll.is_none() && !is_polled(exchange, scenario) {
+            let url = POLLING_HEADERS
+                .iter()
+                .find_map(|name| answer.headers.get(*name));
+            let url = url.filter(|url| operation_of(url).is_some());
+            unpolled.extend(url.map(|url| (*exchange, url.clone())));
+        }
+    }
+    for (write, url) in unpolled {
+        let failure = session.follow(write, &url);
+        findings
+            .mismatches
+            .extend(failure.map(|it| (label(write), it)));
     }
     findings
+}
+
+fn label(exchange: &Exchange) -> String {
+    let (n, method) = (exchange.n, &exchange.method);
+    format!("#{n} {method} {:.40}", exchange.path().name())
+}
+
+/// Whether the recording shows how this write's operation went.
+fn is_polled(write: &Exchange, scenario: &Scenario) -> bool {
+    let urls = POLLING_HEADERS
+        .iter()
+        .filter_map(|name| write.headers.get(*name));
+    let operations: Vec<_> = urls.filter_map(|url| operation_of(url)).collect();
+    let mut polls = scenario
+        .exchanges
+        .iter()
+        .filter_map(|it| operation_of(&it.url));
+    polls.any(|poll| operations.contains(&poll))
 }
 
 /// What identifies a polling URL, whose other parameters recorders reorder.
@@ -277,6 +301,22 @@ impl Session {
             headers,
             body: reply.into_json(),
         }
+    }
+
+    /// Polls an operation whose polls the recorder dropped. Its caller went on, so it succeeded.
+    fn follow(&self, write: &Exchange, url: &str) -> Option<Difference> {
+        self.simulator.settle();
+        let mut poll = write.clone();
+        (poll.method, poll.request) = ("GET".into(), Value::Null);
+        poll.request_headers.clear();
+        let Answer { status, body, .. } = self.send(&poll, url);
+        let succeeded =
+            matches!(status, 200 | 204) && matches!(body.text("status"), "" | "Succeeded");
+        (!succeeded).then(|| Difference {
+            place: "operation".into(),
+            azure: Some("success".into()),
+            simulator: Some(json!([status, body])),
+        })
     }
 
     fn learn(&mut self, exchange: &Exchange, answer: &Answer) {

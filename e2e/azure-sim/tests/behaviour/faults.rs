@@ -156,3 +156,12 @@ fn requests_are_recorded_with_their_outcomes() {
         &azure.nic()
     );
 }
+
+#[rstest]
+#[case("TooManyRequests", Some("10"))]
+#[case("RetryableError", None)]
+fn throttling_says_how_long_to_wait(#[case] code: &str, #[case] wait: Option<&str>) {
+    let azure = Azure::new();
+    arm(&azure, json!({ "status": 429, "code": code }));
+    assert_eq!(azure.get("virtualNetworks").header("retry-after"), wait);
+}

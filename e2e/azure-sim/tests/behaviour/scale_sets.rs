@@ -322,7 +322,7 @@ fn a_group_goes_with_a_growing_set(#[values("Uniform", "Flexible")] mode: &str) 
     azure.put(SET, azure.set(mode, 40));
     azure.remove("");
     assert_eq!(azure.sim.guests(), [Value::Null; 0]);
-    assert_eq!(azure.get("/_sim/instances").body, json!([]));
+    assert_eq!(azure.get("/_sim/children").body, json!([]));
 }
 
 #[test]

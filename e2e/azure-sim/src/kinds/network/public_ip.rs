@@ -116,16 +116,17 @@ fn name(world: &World, write: &mut Write) -> Result {
         &format!("has the invalid DNS label '{label}'"),
     )?;
     let location = write.location();
+    let suffix = crate::regions::dns_suffix(location);
     let fqdn = if write
         .body
         .has("properties.dnsSettings.domainNameLabelScope")
     {
         format!(
-            "{label}.{:016x}.{location}.sysgen.cloudapp.azure.com",
+            "{label}.{:016x}.{location}.sysgen.{suffix}",
             world.rank(write.id.key())
         )
     } else {
-        format!("{label}.{location}.cloudapp.azure.com")
+        format!("{label}.{location}.{suffix}")
     };
     if write.before().text(FQDN) != fqdn && world.store.claimed(&fqdn) > 0 {
         return Err(refuse(

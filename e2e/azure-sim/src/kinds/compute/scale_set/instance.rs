@@ -8,7 +8,7 @@ use super::super::{extension, invalid, vm};
 use super::members::{self, Draft};
 use super::{PROFILE, actions, flexible, is_flexible, model};
 use crate::arm::operations::{self, Work};
-use crate::arm::{self, reading, throttle, writing};
+use crate::arm::{self, throttle, writing};
 use crate::error::Result;
 use crate::id::Id;
 use crate::json::Json;
@@ -68,14 +68,6 @@ fn read_only(_: &mut World, call: &Call, _: &Id) -> Option<Result<Reply>> {
 /// Whether this is an instance or a part of one, of which ARM itself knows nothing.
 pub fn is_part(record: &Record) -> bool {
     record.id.is_under("virtualMachineScaleSets") && !record.id.is_root()
-}
-
-/// Every instance and interface of every Uniform set.
-pub fn inventory(world: &World) -> Vec<Value> {
-    let all = world.store.below("");
-    all.filter(|record| record.kind.is(&KIND) || record.kind.is(&INTERFACE))
-        .map(|record| reading::show(world, record, &View::default()))
-        .collect()
 }
 
 pub fn is_current(instance: &Record, set: &Record) -> bool {
