@@ -279,6 +279,7 @@ impl Process {
         let infra = azure_cluster
             .as_ref()
             .map(|object| Infra::new(object, stored.cluster(), &self.store.gates, None).unwrap());
+        let external = of_cluster.as_ref().is_some_and(|it| it.is_external());
         let cluster_deleting = of_cluster.is_some_and(|it| it.deleting);
         let waiting = |reason| (Report::of(Problem::new(reason, "")), Vec::new());
         if stored.deleting && !stored.is_cluster() {
@@ -286,7 +287,7 @@ impl Process {
             let input = machine::Teardown {
                 object,
                 infra: infra.as_ref(),
-                cluster_follows: cluster_deleting,
+                cluster_follows: cluster_deleting && !external,
             };
             return (
                 self.converge(name, stored, bell, &|seen| machine::teardown(&input, seen))
@@ -304,6 +305,12 @@ impl Process {
             catalog.zones()
         };
         if stored.is_cluster() {
+            if stored.deleting && !self.store.members(name).is_empty() {
+                return waiting(Reason::WaitingForMachines);
+            }
+            if external {
+                return Default::default();
+            }
             let input = cluster::Input {
                 object: azure_cluster,
                 infra,
@@ -321,9 +328,6 @@ impl Process {
                     Vec::new()
                 };
                 return (report, fills);
-            }
-            if !self.store.members(name).is_empty() {
-                return waiting(Reason::WaitingForMachines);
             }
             return (
                 self.converge(name, stored, bell, &|seen| cluster::teardown(&input, seen))

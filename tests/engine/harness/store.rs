@@ -21,6 +21,8 @@ use uuid::Uuid;
 
 use super::manifest::CLUSTER_LABEL;
 
+pub const MANAGED_BY: &str = "cluster.x-k8s.io/managed-by";
+
 #[derive(Clone)]
 pub struct Stored {
     pub object: Value,
@@ -34,6 +36,10 @@ pub struct Stored {
 impl Stored {
     pub fn is_cluster(&self) -> bool {
         self.object["kind"] == "AzureCluster"
+    }
+
+    pub fn is_external(&self) -> bool {
+        !self.object["metadata"]["annotations"][MANAGED_BY].is_null()
     }
 
     pub fn cluster(&self) -> &str {

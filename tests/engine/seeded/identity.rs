@@ -1,6 +1,8 @@
-//! How the provider signs in. Certificates are left out: their assertions go by the real clock.
+//! How the provider signs in.
 
-use azure_sim::{CLIENT_ID, FEDERATED_SUBJECT};
+use std::sync::LazyLock;
+
+use azure_sim::{CLIENT_ID, FEDERATED_SUBJECT, Principal};
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use capz::arm::{Proof, Secret};
 use fastrand::Rng;
@@ -16,12 +18,20 @@ pub enum Identity {
         _token: NamedTempFile,
     },
     Managed,
+    Certificate,
 }
+
+/// A certificate and its key, in PEM. An RSA key is dear, so the seeds share one.
+static CERTIFICATE: LazyLock<(String, String)> = LazyLock::new(|| {
+    let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_RSA_SHA256).unwrap();
+    let certificate = rcgen::CertificateParams::default().self_signed(&key);
+    (certificate.unwrap().pem(), key.serialize_pem())
+});
 
 impl Identity {
     pub fn draw(rng: &mut Rng, world: &World) -> Self {
         let mut proof = world.store.proof.lock().unwrap();
-        match rng.u8(..4) {
+        match rng.u8(..5) {
             0 => {
                 let claims = json!({ "sub": FEDERATED_SUBJECT, "aud": ["api://AzureADTokenExchange"], "exp": 4_000_000_000_u64 });
                 let parts = [json!({ "alg": "RS256" }), claims, json!(0)];
@@ -34,6 +44,18 @@ impl Identity {
             1 => {
                 *proof = Proof::ManagedIdentity;
                 Self::Managed
+            }
+            2 => {
+                let (certificate, key) = &*CERTIFICATE;
+                world.sim.add_principal(Principal {
+                    certificate: Some(certificate.clone()),
+                    ..Principal::new(CLIENT_ID)
+                });
+                *proof = Proof::Certificate {
+                    bundle: Secret::new(format!("{certificate}{key}")),
+                    password: Secret::new(""),
+                };
+                Self::Certificate
             }
             _ => Self::ServicePrincipal(None),
         }

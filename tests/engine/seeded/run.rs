@@ -8,11 +8,13 @@ use std::{
 use azure_sim::{Config, Fault, Phase, RequestRecord, Switches};
 use capz::engine::Reason;
 use fastrand::Rng;
+use serde_json::json;
 
 use super::{identity::Identity, others::Others, shape::Shape, workloads::Workloads};
 use crate::harness::{
     World, fault,
     snapshot::{FOREIGN, Snapshot},
+    store::MANAGED_BY,
     wire::Sabotage,
 };
 
@@ -34,11 +36,18 @@ struct Run {
     identity: Identity,
     others: Arc<Mutex<Others>>,
     workloads: Workloads,
-    supplied: Vec<String>,
+    supplied: Supplied,
 }
 
-fn world_for(shape: &Shape, seed: u64, switches: Switches) -> (World, Vec<String>) {
-    let world = World::new(
+/// What the provider must never write.
+struct Supplied {
+    ids: Vec<String>,
+    /// How many requests it took to make.
+    requests: usize,
+}
+
+async fn world_for(shape: &Shape, seed: u64, switches: Switches) -> (World, Supplied) {
+    let mut world = World::new(
         Config {
             seed,
             switches,
@@ -46,8 +55,19 @@ fn world_for(shape: &Shape, seed: u64, switches: Switches) -> (World, Vec<String
         },
         shape.gates(),
     );
-    let supplied = shape.supply(&world);
-    (world, supplied)
+    let mut ids = shape.supply(&world);
+    // We stand in for the other tool, so what it made even has our ownership tag.
+    if let Some(mut manifest) = shape.external.clone() {
+        world.apply(&manifest);
+        world.converge().await;
+        manifest["metadata"]["annotations"] = json!({ MANAGED_BY: "terraform" });
+        world.apply(&manifest);
+        world.restart();
+        let made = world.sim.resources();
+        ids.extend(made.iter().map(|it| it["id"].as_str().unwrap().into()));
+    }
+    let requests = world.sim.request_count();
+    (world, Supplied { ids, requests })
 }
 
 /// Returns every request that Azure saw.
@@ -70,7 +90,7 @@ pub fn run(seed: u64, sabotage: Option<Sabotage>) -> Result<Vec<RequestRecord>, 
             token_life_seconds: rng.u64(600..4000),
             ..Switches::default()
         };
-        let (world, supplied) = world_for(&shape, seed, switches);
+        let (world, supplied) = world_for(&shape, seed, switches).await;
         world.wire.conditions().sabotage = sabotage;
         let others = Arc::new(Mutex::new(Others::new(rng.fork())));
         Run {
@@ -89,7 +109,14 @@ pub fn run(seed: u64, sabotage: Option<Sabotage>) -> Result<Vec<RequestRecord>, 
 
 impl Run {
     async fn live(mut self, seed: u64) -> Result<Vec<RequestRecord>, Broken> {
-        let before = Snapshot::of(&self.world.sim);
+        let external = self.shape.external.is_some();
+        // What others add to a network that stays, stays with it.
+        let snapshot = if external {
+            Snapshot::of_our_own
+        } else {
+            Snapshot::of
+        };
+        let before = snapshot(&self.world.sim);
         apply(&mut self.world, &self.shape);
         self.storm(true).await;
         // Some clusters are deleted half made, with operations under way and edits half applied.
@@ -109,12 +136,12 @@ impl Run {
         gone.await.map_err(|state| (Check::Converges, state))?;
         self.spares_what_is_foreign()?;
         self.world.sim.settle();
-        if self.shape.supplied_group {
+        if self.shape.supplied_group || external {
             let spared = self.workloads.check(&self.world.sim);
             spared.map_err(|what| (Check::SparesWhatIsForeign, what))?;
             self.workloads.remove(&self.world);
         }
-        Snapshot::of(&self.world.sim)
+        snapshot(&self.world.sim)
             .compare(&before)
             .map_err(|difference| (Check::LeaksNothing, difference))?;
         Ok(self.world.sim.requests())
@@ -149,7 +176,7 @@ impl Run {
     }
 
     fn strike(&mut self, with_edits: bool) {
-        match self.rng.u8(..if with_edits { 16 } else { 14 }) {
+        match self.rng.u8(..if with_edits { 17 } else { 14 }) {
             0..=4 if with_edits => {
                 self.shape.edit(&mut self.rng);
                 apply(&mut self.world, &self.shape);
@@ -158,12 +185,16 @@ impl Run {
             9 => self.world.restart(),
             10 => self.world.wire.conditions().crash_after = Some(self.rng.usize(1..25)),
             11 => self.identity.disturb(&mut self.rng, &self.world),
+            16 => self.lose_a_vm(),
             14 | 15 => self.workloads.grow(&mut self.rng, &self.world.sim),
             which => {
                 let (mut others, sim) = (self.others.lock().unwrap(), &self.world.sim);
                 match others.pick(sim) {
                     Some(id)
-                        if which == 12 || id.contains("-nic") || id.contains("/pip-demo-m") =>
+                        if which == 12
+                            || self.shape.external.is_some()
+                            || id.contains("-nic")
+                            || id.contains("/pip-demo-m") =>
                     {
                         others.add_to(sim, &id)
                     }
@@ -171,6 +202,19 @@ impl Run {
                     None => {}
                 }
             }
+        }
+    }
+
+    /// As an eviction would, or a careless administrator.
+    fn lose_a_vm(&mut self) {
+        let World { store, sim, .. } = &self.world;
+        let chosen = self.rng.choice(store.members("demo"));
+        let stored = chosen.and_then(|name| store.get(&name));
+        let id = stored
+            .as_ref()
+            .and_then(|it| it.object["spec"]["providerID"].as_str());
+        if let Some(id) = id {
+            sim.admin("DELETE", id.trim_start_matches("azure://"), None);
         }
     }
 
@@ -190,7 +234,7 @@ impl Run {
         let spared = self.workloads.check(&self.world.sim);
         spared.map_err(|what| (Check::SparesWhatIsForeign, what))?;
 
-        let (mut clean, _) = world_for(&self.shape, seed, Switches::default());
+        let (mut clean, _) = world_for(&self.shape, seed, Switches::default()).await;
         apply(&mut clean, &self.shape);
         clean
             .try_until(|world| world.manager.is_converged())
@@ -219,7 +263,7 @@ impl Run {
     fn spares_what_is_foreign(&self) -> Result<(), Broken> {
         let written = self
             .world
-            .requests_since(0)
+            .requests_since(self.supplied.requests)
             .into_iter()
             .filter(RequestRecord::is_write)
             .find(|write| {
@@ -227,6 +271,7 @@ impl Run {
                     .path
                     .trim_end_matches("/providers/Microsoft.Resources/tags/default");
                 self.supplied
+                    .ids
                     .iter()
                     .any(|id| id.eq_ignore_ascii_case(target))
             });
@@ -239,7 +284,9 @@ impl Run {
 }
 
 fn apply(world: &mut World, shape: &Shape) {
-    world.apply(&shape.cluster());
+    if shape.external.is_none() {
+        world.apply(&shape.cluster());
+    }
     for name in world.store.members("demo") {
         match shape.machines.get(&name) {
             Some(manifest) => world.apply(manifest),
@@ -267,7 +314,9 @@ fn add_missing(world: &mut World, shape: &Shape) -> bool {
 fn replace_failed(world: &mut World, shape: &Shape) -> bool {
     for name in shape.machines.keys() {
         let is_final = |problem: &capz::engine::Problem| {
-            problem.reason == Reason::Failed && problem.message.contains("delete the Machine")
+            let has_failed =
+                problem.reason == Reason::Failed && problem.message.contains("delete the Machine");
+            has_failed || problem.reason == Reason::VMDeleted
         };
         if world.problems(name).iter().any(is_final)
             && world.store.get(name).is_some_and(|stored| !stored.deleting)

@@ -35,11 +35,17 @@ pub struct Shape {
     dual_stack: bool,
     edge_zone: bool,
     bastion: bool,
+    without_zone: bool,
+    /// Whether the nodes' security group and NAT gateway are the user's.
+    supplied_attachments: bool,
+    endpoint_port: Option<u16>,
+    /// The AzureCluster, if it is externally managed. Edits then reach only the machines.
+    pub external: Option<Value>,
     // These can be edited.
     tags: BTreeMap<String, String>,
     rules: BTreeMap<String, Value>,
     ports: Vec<u16>,
-    /// The forward peering's properties, if there is a peering.
+    /// The properties of both sides, if there is a peering.
     peering: Option<Value>,
     service_endpoints: Vec<&'static str>,
     private_endpoint: bool,
@@ -63,19 +69,31 @@ impl Shape {
         let is_ours = matches!(network, Network::Ours | Network::OursInAnotherGroup);
         let edge_zone = edge_zone && is_ours;
         let hosted = !private && rng.u8(..8) == 0;
-        let clouds = ["AzureChinaCloud", "AzureUSGovernmentCloud"];
+        let sites = [
+            ("AzurePublicCloud", "westeurope"),
+            ("AzurePublicCloud", "westeurope"),
+            ("AzurePublicCloud", "westeurope"),
+            ("AzurePublicCloud", "westcentralus"),
+            ("AzureUSGovernmentCloud", "usgovvirginia"),
+            ("AzureChinaCloud", "chinaeast2"),
+        ];
+        let (cloud, location) = sites[if edge_zone { 0 } else { rng.usize(..6) }];
+        let supplied_zone = private && rng.bool();
         let mut shape = Self {
-            cloud: clouds.get(rng.usize(..8)).unwrap_or(&"AzurePublicCloud"),
+            cloud,
+            location,
             hosted,
-            location: if rng.u8(..3) == 0 && !edge_zone {
-                "westcentralus"
-            } else {
-                "westeurope"
-            },
+            without_zone: private && !supplied_zone && rng.u8(..3) == 0,
+            supplied_attachments: supplied_group
+                && network == Network::Ours
+                && !edge_zone
+                && rng.bool(),
+            endpoint_port: (!hosted && rng.u8(..4) == 0).then_some(443),
+            external: None,
             supplied_group,
             network,
             private,
-            supplied_zone: private && rng.bool(),
+            supplied_zone,
             supplied_address: supplied_group && !private && !edge_zone && rng.bool(),
             internal_twin: !private && !hosted && rng.u8(..5) == 0,
             dual_stack: is_ours && rng.u8(..4) == 0,
@@ -94,6 +112,7 @@ impl Shape {
         };
         (0..rng.usize(1..3)).for_each(|_| shape.add_machine(rng));
         (0..rng.usize(..6)).for_each(|_| shape.edit(rng));
+        shape.external = (rng.u8(..10) == 0).then(|| shape.cluster());
         shape
     }
 
@@ -209,6 +228,9 @@ impl Shape {
             );
             nodes["privateEndpoints"] = json!([{ "name": "backups", "privateLinkServiceConnections": [{ "privateLinkServiceID": target, "groupIDs": ["blob"] }] }]);
         }
+        if self.supplied_attachments {
+            nodes["natGateway"] = json!({ "name": "theirs" });
+        }
         [control_plane, nodes]
             .into_iter()
             .chain(self.third_subnet.then(|| subnet("more", "node", 2)))
@@ -225,7 +247,7 @@ impl Shape {
             Network::OursInAnotherGroup => "Demo_Net",
             Network::Supplied | Network::SuppliedInPart => "hub",
         };
-        let peering = |flags| json!({ "remoteVnetName": "peer", "resourceGroup": "hub", "forwardPeeringProperties": flags });
+        let peering = |flags| json!({ "remoteVnetName": "peer", "resourceGroup": "hub", "forwardPeeringProperties": flags, "reversePeeringProperties": flags });
         let network = json!({
             "vnet": { "name": "net", "resourceGroup": vnet_group, "cidrBlocks": ranges, "peerings": self.peering.iter().map(peering).collect::<Vec<_>>() },
             "subnets": self.subnets(),
@@ -233,11 +255,13 @@ impl Shape {
             "controlPlaneOutboundLB": self.private.then(|| json!({ "frontendIPsCount": 1 })),
             "nodeOutboundLB": self.outbound_addresses.or(self.dual_stack.then_some(1)).map(|count| json!({ "frontendIPsCount": count })),
             "additionalAPIServerLBPorts": self.ports.iter().map(|port| json!({ "name": format!("port{port}"), "port": port })).collect::<Vec<_>>(),
+            "privateDNSZone": self.without_zone.then_some("None"),
             "privateDNSZoneName": self.supplied_zone.then_some("corp.example.com"),
             "privateDNSZoneResourceGroup": self.supplied_zone.then_some("hub"),
         });
         let spec = json!({
             "azureEnvironment": self.cloud,
+            "controlPlaneEndpoint": self.endpoint_port.map(|port| json!({ "host": "", "port": port })),
             "controlPlaneEnabled": !self.hosted,
             "location": self.location,
             "additionalTags": self.tags,
@@ -280,6 +304,20 @@ impl Shape {
                 (
                     network(CLUSTER, "routeTables/theirs"),
                     located(json!({ "properties": {} })),
+                ),
+            ),
+            (
+                self.supplied_attachments,
+                (
+                    network(CLUSTER, "networkSecurityGroups/demo-node-nsg"),
+                    located(json!({ "properties": {} })),
+                ),
+            ),
+            (
+                self.supplied_attachments,
+                (
+                    network(CLUSTER, "natGateways/theirs"),
+                    located(json!({ "sku": { "name": "Standard" }, "properties": {} })),
                 ),
             ),
             (
