@@ -5,69 +5,53 @@ use serde_json::json;
 
 use crate::harness::{World, group, manifest, snapshot::Snapshot};
 
-#[derive(Clone, Copy, PartialEq)]
-enum During {
-    Creation,
-    Deletion,
-}
-
-/// A cluster's life with at most one crash. Returns what Azure held while it ran, and whether the
-/// crash came.
-async fn life(
-    supplied_group: bool,
-    during: During,
-    crash_after: Option<usize>,
-) -> (Snapshot, bool) {
+/// A cluster's life, with a crash after that request of its creation and of its deletion. Returns
+/// what Azure held while it ran, and for each of the two whether it got as far as the crash.
+async fn life(supplied_group: bool, crash_after: Option<usize>) -> (Snapshot, [bool; 2]) {
     let mut world = World::default();
     if supplied_group {
         world.admin("PUT", &group("demo"), json!({ "location": "westeurope" }));
     }
     let before = Snapshot::of(&world.sim);
-    let arm = |world: &World, now| {
-        world.wire.conditions().crash_after = crash_after.filter(|_| now == during)
-    };
-    let has_come =
-        |world: &World, now| now == during && world.wire.conditions().crash_after.is_none();
+    let has_crashed = |world: &World| world.wire.conditions().crash_after.is_none();
 
-    arm(&world, During::Creation);
+    world.wire.conditions().crash_after = crash_after;
     world.apply(&manifest::cluster("demo", json!({})));
     let spec = json!({ "identity": "SystemAssigned", "allocatePublicIP": true, "dataDisks": [{ "nameSuffix": "etcd", "diskSizeGB": 16 }] });
     world.apply(&manifest::control_plane("demo", "demo-m0", spec));
     world.converge().await;
-    let (running, came) = (Snapshot::of(&world.sim), has_come(&world, During::Creation));
+    let (running, in_creation) = (Snapshot::of(&world.sim), has_crashed(&world));
     let vm_writes = world
         .writes_since(0)
         .into_iter()
         .filter(|write| write.starts_with("PUT virtualMachines"));
     assert_eq!(vm_writes.count(), 1, "after request {crash_after:?}");
 
-    arm(&world, During::Deletion);
+    world.wire.conditions().crash_after = crash_after;
     world.delete("demo");
     world.converge().await;
     if let Err(leak) = Snapshot::of(&world.sim).compare(&before) {
         panic!("a crash after request {crash_after:?} leaks:\n{leak}");
     }
-    (running, came || has_come(&world, During::Deletion))
+    (running, [in_creation, has_crashed(&world)])
 }
 
 #[rstest]
-#[case::creation(true, During::Creation)]
-#[case::deletion_one_by_one(true, During::Deletion)]
-#[case::creation_with_the_group(false, During::Creation)]
-#[case::deletion_with_the_group(false, During::Deletion)]
+#[case::in_a_supplied_group(true)]
+#[case::with_the_group(false)]
 #[tokio::test(start_paused = true)]
-async fn a_crash_after_any_request_changes_nothing(
-    #[case] supplied_group: bool,
-    #[case] during: During,
-) {
-    let (expected, _) = life(supplied_group, during, None).await;
+async fn a_crash_after_any_request_changes_nothing(#[case] supplied_group: bool) {
+    let (expected, _) = life(supplied_group, None).await;
     for request in 1.. {
-        let (running, crashed) = life(supplied_group, during, Some(request)).await;
+        let (running, crashed) = life(supplied_group, Some(request)).await;
         if let Err(difference) = running.compare(&expected) {
             panic!("a crash after request {request} ends otherwise:\n{difference}");
         }
-        if !crashed {
-            assert!(request > 20, "only {request} requests");
+        assert!(
+            request > 20 || crashed == [true; 2],
+            "only {request} requests"
+        );
+        if crashed == [false; 2] {
             break;
         }
     }
