@@ -13,10 +13,11 @@ use super::{
 };
 use crate::{
     api::{AzureMachineSpec, VmIdentity},
+    arm::Id,
     engine::{Problem, Reason},
     plan::{
         Infra,
-        cloud_config::{KEYS, SignIn, azure_json},
+        cloud_config::{KEYS, SignIn, azure_json, subnet_to_read},
     },
     services::vm_profile::wanted_identities,
 };
@@ -54,7 +55,11 @@ pub async fn ensure<K: Managed>(
         cluster: &access.identity.spec,
         proof: &access.credential.proof,
     };
-    let config = azure_json(infra, &sign_in).map_err(kube::Error::SerdeError)?;
+    let subnet = match subnet_to_read(infra) {
+        Some(id) => read(access, &id).await?,
+        None => None,
+    };
+    let config = azure_json(infra, &sign_in, subnet.as_ref()).map_err(kube::Error::SerdeError)?;
 
     let mut wanted = stored.clone().unwrap_or_else(|| Secret {
         metadata: ObjectMeta {
@@ -95,6 +100,11 @@ pub async fn ensure<K: Managed>(
     Ok(())
 }
 
+async fn read(access: &Access, id: &Id) -> Result<Option<serde_json::Value>, Problem> {
+    let live = access.client.get(id).await;
+    live.map_err(|error| Problem::of_read(&id.label(), &error))
+}
+
 async fn user_assigned_client_id(
     spec: &AzureMachineSpec,
     access: &Access,
@@ -106,11 +116,7 @@ async fn user_assigned_client_id(
             "userAssignedIdentities has no providerID. Give the identity's resource id.",
         )
     })?;
-    let live = access
-        .client
-        .get(&id)
-        .await
-        .map_err(|error| Problem::of_read(&id.label(), &error))?;
+    let live = read(access, &id).await?;
     let client_id =
         live.and_then(|live| live["properties"]["clientId"].as_str().map(str::to_owned));
     client_id.ok_or_else(|| Problem::new(Reason::ResourceNotFound, format!("The managed identity {id} does not exist. Create it, or correct userAssignedIdentities.")))

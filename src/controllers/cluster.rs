@@ -17,7 +17,7 @@ use crate::{
     engine::{Ledger, Problem, Reason, Report},
     plan::{
         Infra,
-        cluster::{self as plan, DEFAULT_API_PORT, Input},
+        cluster::{self as plan, DEFAULT_API_PORT, Input, Namesake},
     },
 };
 
@@ -154,33 +154,21 @@ async fn zones(
 
 /// Refuses to start what would take another cluster's resources.
 fn may_begin(cx: &Context, object: &AzureCluster, infra: &Infra) -> Result<(), Problem> {
-    // The ownership tag has no namespace in it, so Clusters of one name look alike in Azure.
-    let ours: Vec<_> = [infra.group(), infra.vnet_group(), infra.vnet()]
-        .into_iter()
-        .chain(
-            infra
-                .api_load_balancer()
-                .map(|lb| infra.load_balancer(&lb.name)),
-        )
-        .collect();
     let namesakes = cx.stores.azure_clusters.state_filter(|other| {
         namespace(other) != namespace(object) && other.cluster_name() == object.cluster_name()
     });
-    for other in namesakes {
-        let ledger = other
-            .annotations()
-            .get(LEDGER)
-            .and_then(|text| Ledger::parse(text).ok())
-            .unwrap_or_default();
-        if let Some(id) = ours.iter().find(|id| ledger.claims.contains_key(id)) {
-            let message = format!(
-                "The {} belongs to a Cluster of the same name in another namespace. Use another name or resource group.",
-                id.label()
-            );
-            return Err(Problem::new(Reason::NotOwned, message));
-        }
-    }
-    Ok(())
+    let objection = namesakes.iter().find_map(|other| {
+        let ledger = other.annotations().get(LEDGER);
+        let namesake = Namesake {
+            object: other,
+            infra: cx.infra(other, &infra.site.cluster).ok(),
+            ledger: ledger
+                .and_then(|text| Ledger::parse(text).ok())
+                .unwrap_or_default(),
+        };
+        namesake.objection(object, infra)
+    });
+    objection.map_or(Ok(()), Err)
 }
 
 /// Deleting the network or the group would take running machines with it.

@@ -288,6 +288,13 @@ async fn secrets(cx: &Context) {
             cx.wake.machines.by_name(&named.0, owner);
             cx.wake.pools.by_name(&named.0, owner);
         }
+        let waits_for_it = |it: &Machine| {
+            namespace(it) == named.0
+                && it.spec.bootstrap.data_secret_name.as_ref() == Some(&named.1)
+        };
+        for waiting in cx.stores.machines.state_filter(waits_for_it) {
+            machine(cx, None, &waiting);
+        }
         let boots_from_it = |pool: &MachinePool| {
             let name = &pool.spec.template.spec.bootstrap.data_secret_name;
             namespace(pool) == named.0 && name.as_ref() == Some(&named.1)

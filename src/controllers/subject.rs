@@ -21,12 +21,11 @@ use super::{
 use crate::{
     arm::Client,
     engine::{Job, Journal, Ledger, Observed, Origin, Owner, Plan, Problem, Reason, Report},
-    plan::{self, Fill},
+    plan::{self, Fill, cluster::FIELD_MANAGER},
     services::ownership_tag,
 };
 
 pub const LEDGER: &str = "infrastructure.cluster.x-k8s.io/azure-ledger";
-pub const FIELD_MANAGER: &str = "capz-manager";
 
 pub struct Subject<'a, K: Managed> {
     pub cx: &'a Context,

@@ -264,11 +264,22 @@ fn update(merged: Merged, fields: Vec<String>) -> Step {
 }
 
 /// A PUT replaces everything, so it must land only on the very body that it was made from.
-fn rewrite(body: Value) -> Request {
+fn rewrite(mut body: Value) -> Request {
+    drop_states(&mut body);
     let precondition = body["etag"].as_str().map_or(Precondition::None, |etag| {
         Precondition::Unchanged(etag.into())
     });
     Request::Put(body, precondition)
+}
+
+/// `provisioningState` is Azure's to set, and Network's definitions lack its value `Canceled`.
+fn drop_states(body: &mut Value) {
+    let Some(properties) = body.get_mut("properties").and_then(Value::as_object_mut) else {
+        return;
+    };
+    properties.remove("provisioningState");
+    let lists = properties.values_mut().filter_map(Value::as_array_mut);
+    lists.flatten().for_each(drop_states);
 }
 
 /// Why Compute says that it failed, from a status such as `ProvisioningState/failed/<code>`.

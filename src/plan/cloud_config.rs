@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use serde_json::{Number, ser::PrettyFormatter};
+use serde_json::{Number, Value, ser::PrettyFormatter};
 
 use super::Infra;
 use crate::{
@@ -13,7 +13,8 @@ use crate::{
         AzureClusterIdentitySpec, BackOffConfig, Quantity, RateLimitConfig, RateLimitName,
         VmIdentity,
     },
-    arm::{Proof, Secret},
+    arm::{Id, Proof, Secret},
+    services::{ownership_tag, subnet},
 };
 
 pub const KEYS: [&str; 3] = [
@@ -165,9 +166,54 @@ impl From<&BackOffConfig> for BackOff {
     }
 }
 
-pub fn azure_json(infra: &Infra, sign_in: &SignIn) -> serde_json::Result<Secret> {
+/// The subnet that `azure.json` describes, if it may be someone else's and so has to be read.
+pub fn subnet_to_read(infra: &Infra) -> Option<Id> {
+    let network = infra.network();
+    let tag = network.vnet.tags.get(&ownership_tag(&infra.site.cluster));
+    let workers = network.worker_subnets().next();
+    let unknown = workers.filter(|_| tag.is_none_or(|value| value != "owned"));
+    unknown.map(|subnet| infra.subnet(&subnet.name))
+}
+
+/// The group and name of the workers' security group, and of their route table. Nothing is made
+/// for a supplied subnet, so there a default name gives way to what is attached.
+fn attachments(infra: &Infra, live: Option<&Value>) -> [(Id, String); 2] {
+    let workers = infra.network().worker_subnets().next();
+    let choose = |name: Option<&String>, of: &str, attached: Option<Id>| {
+        let name = name.cloned().unwrap_or_default();
+        match attached {
+            _ if live.is_none() || !infra.is_default_name(&name, of) => (infra.vnet_group(), name),
+            Some(id) => (
+                id.group().unwrap_or_else(|| infra.vnet_group()),
+                id.name().into(),
+            ),
+            None => (infra.vnet_group(), String::new()),
+        }
+    };
+    let attached = live.map(subnet::attachments).unwrap_or_default();
+    [
+        choose(
+            workers.map(|it| &it.security_group.name),
+            "nsg",
+            attached.security_group,
+        ),
+        choose(
+            workers.map(|it| &it.route_table.name),
+            "routetable",
+            attached.route_table,
+        ),
+    ]
+}
+
+/// `live` is the body of the [`subnet_to_read`], if that exists.
+pub fn azure_json(
+    infra: &Infra,
+    sign_in: &SignIn,
+    live: Option<&Value>,
+) -> serde_json::Result<Secret> {
     let (spec, network) = (&infra.spec, infra.network());
     let (workers, vnet_group) = (network.worker_subnets().next(), infra.vnet_group());
+    let [(rules_group, rules), (routes_group, routes)] = attachments(infra, live);
     let overrides = spec.cloud_provider_config_overrides.as_ref();
     let limits = overrides
         .into_iter()
@@ -193,8 +239,8 @@ pub fn azure_json(infra: &Infra, sign_in: &SignIn) -> serde_json::Result<Secret>
         aad_client_id,
         aad_client_secret,
         resource_group: &spec.resource_group,
-        security_group_name: workers.map_or("", |subnet| &subnet.security_group.name),
-        security_group_resource_group: vnet_group.name(),
+        security_group_name: &rules,
+        security_group_resource_group: rules_group.name(),
         location: &infra.site.location,
         extended_location_type: spec
             .extended_location
@@ -208,8 +254,8 @@ pub fn azure_json(infra: &Infra, sign_in: &SignIn) -> serde_json::Result<Secret>
         vnet_name: &network.vnet.name,
         vnet_resource_group: vnet_group.name(),
         subnet_name: workers.map_or("", |subnet| &subnet.name),
-        route_table_name: workers.map_or("", |subnet| &subnet.route_table.name),
-        route_table_resource_group: (vnet_group != infra.group()).then(|| vnet_group.name()),
+        route_table_name: &routes,
+        route_table_resource_group: (routes_group != infra.group()).then(|| routes_group.name()),
         load_balancer_sku: "Standard",
         load_balancer_name: network.node_outbound_lb.as_ref().map_or("", |lb| &lb.name),
         maximum_load_balancer_rule_count: 250,

@@ -13,6 +13,8 @@ use crate::{
 
 #[derive(Clone, Debug)]
 pub struct Infra {
+    /// The AzureCluster's own name, from which default names are made.
+    pub name: String,
     pub spec: AzureClusterSpec,
     pub site: Site,
     pub cloud: Cloud,
@@ -31,7 +33,7 @@ impl Infra {
         // An old release may have stored it without today's defaults.
         let mut object = object.clone();
         object.apply_defaults(gates);
-        let spec = object.spec;
+        let (name, spec) = (object.metadata.name.unwrap_or_default(), object.spec);
         let cloud = spec
             .azure_environment
             .parse()
@@ -57,6 +59,7 @@ impl Infra {
             tags: spec.additional_tags.clone(),
         };
         Ok(Self {
+            name,
             site,
             cloud,
             subscription: subscription.into(),
@@ -136,6 +139,14 @@ impl Infra {
         let tags = tags.clone().into_iter();
         self.site
             .with_tags(tags.chain([(cloud_provider, "owned".into())]))
+    }
+
+    /// Whether this is what admission calls the `nsg` or `routetable` of a subnet of workers.
+    pub(super) fn is_default_name(&self, name: &str, of: &str) -> bool {
+        let stem = name
+            .strip_suffix(of)
+            .and_then(|it| it.strip_prefix(&self.name));
+        matches!(stem, Some("-" | "-node-"))
     }
 
     pub fn public_ip(&self, name: &str) -> Id {

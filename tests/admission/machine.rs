@@ -83,6 +83,18 @@ fn the_typed_defaults_are_those_of_admission() {
 }
 
 #[test]
+fn a_manifest_that_names_no_subnet_can_be_applied_again() {
+    let old = stored(
+        MACHINE,
+        "networkInterfaces: [{subnetName: a, privateIPConfigs: 2}]",
+    );
+    let again = object(MACHINE, "networkInterfaces: [{privateIPConfigs: 2}]");
+    let verdict = admit(&request(&again, Some(&old)), &SystemEntropy).unwrap();
+    assert_found(&verdict, "", "");
+    assert_eq!(verdict.object["spec"], old["spec"]);
+}
+
+#[test]
 fn a_generated_key_is_rsa_2048() {
     let verdict = admit(&request(&object(MACHINE, ""), None), &SystemEntropy).unwrap();
     assert_found(&verdict, "", "");

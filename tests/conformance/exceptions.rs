@@ -69,6 +69,7 @@ pub const EXCEPTIONS: [Exception; 11] = [
                 "/spec/sshPublicKey",
                 "/spec/template/spec/sshPublicKey",
                 "/spec/systemAssignedIdentityRole/name",
+                "/spec/networkInterfaces/0/subnetName",
             ];
             let has = |object: &Value, path| object.pointer(path).is_some_and(|value| value != "");
             it.ours.allows()

@@ -55,6 +55,24 @@ async fn a_vm_that_fails_to_allocate_is_reported_and_then_deleted_whole() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_vm_that_failed_and_was_then_deleted_is_not_made_again_either() {
+    let mut world = with_cluster().await;
+    let timeout = fault(
+        "PUT",
+        "virtualMachines",
+        Phase::Operation,
+        500,
+        "OSProvisioningTimedOut",
+    );
+    world.sim.add_fault(timeout);
+    world.apply(&manifest::worker("demo", "demo-md", Value::Null));
+    world.reported("demo-md", Reason::Failed).await;
+    world.admin("DELETE", &compute("demo", "virtualMachines/demo-md"), None);
+    assert_eq!(world.writes_during(1).await, [""; 0]);
+    world.reported("demo-md", Reason::VMDeleted).await;
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_vm_that_vanished_is_never_made_again() {
     let mut world = World::running().await;
     world.admin("DELETE", &compute("demo", "virtualMachines/demo-md"), None);

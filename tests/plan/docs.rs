@@ -10,24 +10,30 @@ use crate::{
     support::{World, documents, quoted, read, table},
 };
 
-/// The page's first block is a whole manifest, and so is any other with a `kind`. The rest are edits
-/// of the first.
+/// A document with a `kind` is a whole manifest. Any other is an edit of the page's first template,
+/// or of its first manifest if no template came before it.
 fn manifests(page: &str) -> Vec<Value> {
     let text = read(format!("docs/{page}.md"));
     let blocks = text.split("```yaml\n").skip(1);
     let blocks = blocks.map(|rest| rest.split("```").next().unwrap());
     let objects: Vec<_> = blocks.flat_map(documents).collect();
-    let whole = |edit: &Value| {
-        let mut object = objects[0].clone();
+    let is_template = |it: &&Value| {
+        it["kind"]
+            .as_str()
+            .is_some_and(|it| it.ends_with("Template"))
+    };
+    let whole = |(index, edit): (usize, &Value)| {
+        let template = objects[..index].iter().find(is_template);
+        let mut object = template.unwrap_or(&objects[0]).clone();
         json_patch::merge(&mut object, edit);
         edit.get("kind").map_or(object, |_| edit.clone())
     };
-    objects.iter().map(whole).collect()
+    objects.iter().enumerate().map(whole).collect()
 }
 
 #[rstest]
 #[case("azurecluster", "AzureCluster")]
-#[case("azuremachine", "AzureMachineTemplate")]
+#[case("azuremachine", "AzureMachine")]
 #[case("azuremachinepool", "AzureMachinePool")]
 #[case("azureclusteridentity", "AzureClusterIdentity")]
 fn every_manifest_is_admitted_without_a_warning_and_can_be_planned(

@@ -12,7 +12,7 @@ use tokio::sync::Mutex;
 
 use crate::azure::Inventory;
 use crate::host::{Host, Process};
-use crate::json::{Client, items, text};
+use crate::json::{Client, text};
 
 pub const SUBSCRIPTION: &str = "11111111-1111-1111-1111-111111111111";
 pub const TENANT: &str = "22222222-2222-2222-2222-222222222222";
@@ -136,23 +136,7 @@ impl Simulator {
     /// show inline.
     pub async fn inventory(&self) -> Result<Inventory> {
         let mut resources = self.resources().await?;
-        resources.extend(self.read::<Vec<Value>>("/_sim/instances").await?);
-        let zones: Vec<String> = resources
-            .iter()
-            .filter(|resource| {
-                text(&resource["type"]).eq_ignore_ascii_case("Microsoft.Network/privateDnsZones")
-            })
-            .map(|zone| text(&zone["id"]).to_owned())
-            .collect();
-        for zone in zones {
-            for children in ["virtualNetworkLinks", "A"] {
-                let page = self
-                    .arm
-                    .find(&format!("{zone}/{children}?api-version=2024-06-01"))
-                    .await?;
-                resources.extend_from_slice(items(&page["value"]));
-            }
-        }
+        resources.extend(self.read::<Vec<Value>>("/_sim/children").await?);
         Ok(resources.into_iter().collect())
     }
 

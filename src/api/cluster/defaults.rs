@@ -146,6 +146,43 @@ fn default_subnets(network: &mut NetworkSpec, name: &str, control_plane: bool) {
     }
 }
 
+fn numbered_range(number: usize) -> [String; 1] {
+    [format!("10.{number}.0.0/16")]
+}
+
+impl NetworkSpec {
+    /// A node subnet's default range and gateway are numbered by its place in the list. When an
+    /// edit moves it, it keeps them, and a new subnet gets no range that another has.
+    pub(super) fn keep_numbers(&mut self, old: &Self) {
+        let numbers = || (1..=255).map(numbered_range);
+        let is_node = |subnet: &&mut Subnet| subnet.role == SubnetRole::Node;
+        let stored = |subnet: &Subnet| old.subnets.iter().find(|it| it.name == subnet.name);
+        for subnet in self.subnets.iter_mut().filter(is_node) {
+            let Some(was) = stored(subnet) else { continue };
+            if numbers().any(|range| was.cidr_blocks == range) {
+                or_default(&mut subnet.cidr_blocks, was.cidr_blocks.clone());
+            }
+            if was.nat_gateway.name.contains("-node-natgw-") && wants_nat(subnet) {
+                or_default(&mut subnet.nat_gateway.name, &was.nat_gateway.name);
+            }
+        }
+
+        let all = self.subnets.iter().chain(&old.subnets);
+        let mut taken: Vec<_> = all.flat_map(|it| it.cidr_blocks.clone()).collect();
+        for (subnet, mut range) in self.subnets.iter_mut().filter(is_node).zip(numbers()) {
+            if subnet.cidr_blocks.is_empty() && !subnet.name.is_empty() && stored(subnet).is_none()
+            {
+                let is_free = |[range]: &[String; 1]| !taken.contains(range);
+                if !is_free(&range) {
+                    range = numbers().find(is_free).unwrap_or(range);
+                }
+                taken.extend(range.clone());
+                subnet.cidr_blocks = range.into();
+            }
+        }
+    }
+}
+
 fn default_subnet(subnet: &mut Subnet, stem: &str, suffix: &str, range: usize) {
     or_default(&mut subnet.name, format!("{stem}-subnet{suffix}"));
     or_default(&mut subnet.security_group.name, format!("{stem}-nsg"));
@@ -160,7 +197,7 @@ fn default_subnet(subnet: &mut Subnet, stem: &str, suffix: &str, range: usize) {
 }
 
 fn default_range_and_rules(cidrs: &mut Vec<String>, range: usize, rules: &mut [SecurityRule]) {
-    or_default(cidrs, [format!("10.{range}.0.0/16")]);
+    or_default(cidrs, numbered_range(range));
     for rule in rules {
         rule.direction.get_or_insert_default();
     }

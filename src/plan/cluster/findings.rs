@@ -5,7 +5,11 @@ use std::{collections::BTreeSet, net::IpAddr};
 
 use ipnet::IpNet;
 
-use super::{Input, endpoint, rules};
+use super::{
+    Input,
+    authors::{is_given, named},
+    endpoint, rules,
+};
 use crate::{
     api::{AzureClusterSpec, FailureDomain, FailureDomains, Subnet, Tags},
     arm::kind,
@@ -42,7 +46,13 @@ pub fn fills(input: &Input, seen: &Observed) -> Vec<Fill> {
         .body(&infra.vnet())
         .filter(|_| !stored.network_spec.vnet.name.is_empty())
     {
-        let tags: Tags = serde_json::from_value(live["tags"].clone()).unwrap_or_default();
+        let mut tags: Tags = serde_json::from_value(live["tags"].clone()).unwrap_or_default();
+        let written = stored.network_spec.vnet.tags.clone().into_iter();
+        tags.extend(
+            written.filter(|(key, _)| {
+                is_given(input.object, &["f:vnet", "f:tags", &format!("f:{key}")])
+            }),
+        );
         fills.extend(
             stored
                 .network_spec
@@ -139,22 +149,29 @@ fn supplied_ranges(input: &Input, seen: &Observed) -> Option<Vec<Fill>> {
         .body(&infra.vnet())
         .filter(|_| !seen.owns(&infra.vnet()))?;
     let mut fills = Vec::new();
-    let mut real = |at: String, written: &[String], live: Vec<String>| -> Vec<IpNet> {
-        let ranges =
-            if are_defaults(written) && !live.is_empty() && !subnet::same_ranges(written, &live) {
+    let mut real =
+        |at: String, path: &[&str], written: &[String], live: Vec<String>| -> Vec<IpNet> {
+            let is_default = are_defaults(written)
+                && !is_given(input.object, &[path, &["f:cidrBlocks"]].concat());
+            let ranges = if is_default && !live.is_empty() && !subnet::same_ranges(written, &live) {
                 fills.push(Fill::new(format!("{NETWORK}/{at}/cidrBlocks"), &live));
                 &live
             } else {
                 written
             };
-        ranges
-            .iter()
-            .filter_map(|range| range.parse().ok())
-            .collect()
-    };
+            ranges
+                .iter()
+                .filter_map(|range| range.parse().ok())
+                .collect()
+        };
     let within =
         |ranges: &[IpNet], address: IpAddr| ranges.iter().any(|range| range.contains(&address));
-    let space = real("vnet".into(), &stored.vnet.cidr_blocks, vnet::ranges(live));
+    let space = real(
+        "vnet".into(),
+        &["f:vnet"],
+        &stored.vnet.cidr_blocks,
+        vnet::ranges(live),
+    );
     for (i, spec) in stored.subnets.iter().enumerate() {
         let id = infra.subnet(&spec.name);
         let live = seen
@@ -162,7 +179,12 @@ fn supplied_ranges(input: &Input, seen: &Observed) -> Option<Vec<Fill>> {
             .filter(|_| !seen.owns(&id))
             .map(subnet::ranges)
             .unwrap_or_default();
-        let ranges = real(format!("subnets/{i}"), &spec.cidr_blocks, live);
+        let ranges = real(
+            format!("subnets/{i}"),
+            &["f:subnets", &named(&spec.name)],
+            &spec.cidr_blocks,
+            live,
+        );
         let frontends = stored
             .api_server_lb
             .iter()

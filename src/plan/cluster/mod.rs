@@ -1,17 +1,21 @@
 //! What an AzureCluster wants of Azure.
 
+mod authors;
 mod checks;
 mod endpoint;
 mod findings;
 mod guards;
 mod load_balancers;
+mod namesakes;
 mod network;
 mod notes;
 mod rules;
 
 use std::collections::BTreeSet;
 
+pub use authors::FIELD_MANAGER;
 pub use findings::{failure_domains, fills};
+pub use namesakes::Namesake;
 
 use super::{Infra, cluster_deleting, complete_if_sound};
 use crate::{

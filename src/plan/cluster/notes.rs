@@ -16,8 +16,9 @@ pub(super) fn supplied_subnet(input: &Input, spec: &Subnet, live: &Value) -> Opt
     let (group, attached) = (&spec.security_group, subnet::attachments(live));
     let is_called = |id: &Id, name: &str| id.name().eq_ignore_ascii_case(name);
     // These two names go into `azure.json`, where a wrong one breaks Services and routes.
-    let misnamed = |id: Option<Id>, name: &str| {
-        spec.role.holds_workers() && id.is_some_and(|id| !is_called(&id, name))
+    let misnamed = |id: Option<Id>, name: &str, of: &str| {
+        let is_given = spec.role.holds_workers() && !input.infra.is_default_name(name, of);
+        is_given && id.is_none_or(|id| !is_called(&id, name))
     };
     // Admission names a gateway for every subnet of workers, which is nobody's wish.
     let gateway = &spec.nat_gateway.name;
@@ -32,11 +33,11 @@ pub(super) fn supplied_subnet(input: &Input, spec: &Subnet, live: &Value) -> Opt
             "cidrBlocks",
         ),
         (
-            misnamed(attached.route_table, &spec.route_table.name),
+            misnamed(attached.route_table, &spec.route_table.name, "routetable"),
             "routeTable.name",
         ),
         (
-            misnamed(attached.security_group, &group.name),
+            misnamed(attached.security_group, &group.name, "nsg"),
             "securityGroup.name",
         ),
         (

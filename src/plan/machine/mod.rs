@@ -252,7 +252,8 @@ fn resources(plan: &mut Plan, input: &Input, seen: &Observed) -> Result<bool, Pr
     Ok(true)
 }
 
-/// Whether the VM has existed, so that its bootstrap data is spent.
+/// Whether the VM has existed, even if only as a failure, so that its bootstrap data is spent.
 fn has_run(object: &AzureMachine, seen: &Observed, vm: &Id) -> bool {
-    !object.spec.provider_id.is_empty() || seen.claims().get(vm).is_some_and(|claim| claim.made)
+    let claim = seen.claims().get(vm);
+    !object.spec.provider_id.is_empty() || claim.is_some_and(|it| it.made || it.guid.is_some())
 }

@@ -24,6 +24,17 @@
       expect:
         fates: {deleted: [b, vault, demo-node-natgw-2, pip-demo-node-natgw-2]}
 
+- case: a subnet keeps its range and gateway when the one before it is dropped, and a new one gets a free range
+  cluster: {networkSpec: {subnets: [*cp, *a, &b {name: b, role: node}]}}
+  then:
+    - cluster: {networkSpec: {subnets: [*cp, *b]}}
+      expect:
+        fates: {deleted: [a, demo-node-natgw-1, pip-demo-node-natgw-1]}
+    - cluster: {networkSpec: {subnets: [*cp, *b, {name: c, role: node}]}}
+      expect:
+        made: {everything: [c]}
+        spec: {networkSpec/subnets/*/cidrBlocks: [[10.0.0.0/16], [10.2.0.0/16], [10.1.0.0/16]]}
+
 - case: a spec with a fault deletes nothing
   cluster: {networkSpec: {subnets: [*cp, *a, {name: b, role: node}]}}
   then:

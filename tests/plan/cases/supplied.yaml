@@ -15,7 +15,7 @@
     spec:
       networkSpec/vnet/cidrBlocks: [172.16.0.0/16]
       networkSpec/subnets/*/cidrBlocks: [[172.16.0.0/24], [172.16.1.0/24]]
-    azureJson: {vnetName: shared, vnetResourceGroup: net, subnetName: nodes}
+    azureJson: {vnetName: shared, vnetResourceGroup: net, subnetName: nodes, securityGroupName: "", routeTableName: ""}
   then:
     - machine: {}
       expect:
@@ -44,7 +44,7 @@
       - virtual network shared is someone else's, so its cidrBlocks
     spec: {networkSpec/subnets/nodes/cidrBlocks: [172.16.2.0/24]}
 
-- case: names that would mislead the cloud provider are pointed out
+- case: the cloud provider is told what is attached to a supplied subnet
   azure: *network
   cluster: *on-it
   then:
@@ -54,7 +54,17 @@
             networkSecurityGroup: {id: $GROUP/Microsoft.Network/networkSecurityGroups/theirs}
             routeTable: {id: $GROUP/Microsoft.Network/routeTables/theirs}
       expect:
-        notes: ["not applied: routeTable.name, securityGroup.name."]
+        azureJson: {securityGroupName: theirs, securityGroupResourceGroup: demo, routeTableName: theirs}
+
+- case: names that were given count, and are pointed out if they are not attached
+  azure: *network
+  cluster:
+    networkSpec:
+      vnet: *vnet
+      subnets: [*cp, {name: nodes, role: node, securityGroup: {name: rules}, routeTable: {name: routes}}]
+  expect:
+    notes: ["not applied: routeTable.name, securityGroup.name."]
+    azureJson: {securityGroupName: rules, securityGroupResourceGroup: net, routeTableName: routes}
 
 - case: a subnet that a supplied network lacks is made with all that it refers to, and deleted again
   azure: *network

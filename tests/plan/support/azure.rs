@@ -58,6 +58,10 @@ impl Outcome {
 pub struct Azure(BTreeMap<Id, Value>);
 
 impl Azure {
+    pub fn get(&self, id: &Id) -> Option<Value> {
+        self.0.get(id).cloned()
+    }
+
     /// What someone else does: a JSON merge patch, or `null` to delete.
     pub fn patch(&mut self, id: Id, patch: &Value) {
         if patch.is_null() {

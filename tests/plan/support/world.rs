@@ -12,7 +12,7 @@ use capz::{
     engine::{Ledger, Origin, Problem, Reason},
     plan::{
         self, Fill, Infra,
-        cloud_config::{SignIn, azure_json},
+        cloud_config::{SignIn, azure_json, subnet_to_read},
         cluster, identity, machine, pool,
     },
     services::{sizes::Catalog, vm_profile::wanted_identities},
@@ -273,7 +273,11 @@ impl World {
             cluster: &identity.spec,
             proof: &self.credential()?.proof,
         };
-        Ok(azure_json(&self.infra()?, &sign_in).unwrap().expose_text())
+        let infra = self.infra()?;
+        let subnet = subnet_to_read(&infra).and_then(|id| self.azure.get(&id));
+        Ok(azure_json(&infra, &sign_in, subnet.as_ref())
+            .unwrap()
+            .expose_text())
     }
 }
 

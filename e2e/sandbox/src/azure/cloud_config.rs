@@ -71,11 +71,22 @@ pub fn check_cloud_config(inventory: &Inventory, machine: Machine<'_>, config: &
     };
     let subnets = format!("virtualNetworks/{}/subnets", machine.vnet);
     exists(group("vnetResourceGroup"), &subnets, "subnetName")?;
-    exists(
-        group("securityGroupResourceGroup"),
-        "networkSecurityGroups",
-        "securityGroupName",
-    )?;
+    // The cloud provider needs the group only for Services, so a subnet without one may go unnamed.
+    let guarded = |subnet: Resource<'_>| {
+        subnet.name().eq_ignore_ascii_case(field("subnetName"))
+            && subnet
+                .id()
+                .to_lowercase()
+                .starts_with(&machine.vnet.id().to_lowercase())
+            && !subnet.property("networkSecurityGroup").is_null()
+    };
+    if !field("securityGroupName").is_empty() || inventory.all("subnets").any(guarded) {
+        exists(
+            group("securityGroupResourceGroup"),
+            "networkSecurityGroups",
+            "securityGroupName",
+        )?;
+    }
     if !field("routeTableName").is_empty() {
         // The cloud provider reads the table only when it configures routes, so a node still joins
         // if the table is beside the network and not where `routeTableResourceGroup` defaults to.

@@ -37,6 +37,7 @@ impl Kind {
     pub const AZURE_MACHINE: Self = Self(INFRASTRUCTURE, "azuremachines");
     pub const AZURE_MACHINE_POOL: Self = Self(INFRASTRUCTURE, "azuremachinepools");
     pub const AZURE_MACHINE_POOL_MACHINE: Self = Self(INFRASTRUCTURE, "azuremachinepoolmachines");
+    pub const AZURE_MACHINE_POOL_TEMPLATE: Self = Self(INFRASTRUCTURE, "azuremachinepooltemplates");
     pub const AZURE_MACHINE_TEMPLATE: Self = Self(INFRASTRUCTURE, "azuremachinetemplates");
     pub const SECRET: Self = Self("api/v1", "secrets");
     pub const EVENT: Self = Self("api/v1", "events");

@@ -10,6 +10,7 @@ mod lifecycle;
 mod order;
 mod pools;
 mod quiet;
+mod supplied;
 mod templates;
 mod topology;
 
@@ -29,6 +30,7 @@ fn main() -> anyhow::Result<ExitCode> {
         .scenario("broken_wiring_keeps_a_node_out", "miswired", guests::kept_out)
         .scenario("a_client_secret_is_rotated_without_a_restart", "rotated", identity::rotated)
         .scenario("a_cluster_of_a_class_rests_and_takes_a_new_template", "classy", topology::by_defaults)
+        .scenario("a_supplied_network_carries_a_cluster_and_no_author_is_undone", "lodger", supplied::network)
         .scenario_without_nodes("a_class_and_the_provider_share_the_subnets", "co-authored", topology::co_authored)
         .scenario_without_nodes("a_namespace_that_is_not_allowed_gets_nothing", "fenced", identity::fenced)
         .scenario_without_nodes("an_identity_outlives_its_clusters", "outlived", identity::outlives)

@@ -21,6 +21,10 @@ impl Rules for AzureClusterSpec {
         self.default_once(request.name(), &request.gates);
     }
 
+    fn keep_generated(&mut self, old: &Self) {
+        self.network_spec.keep_numbers(&old.network_spec);
+    }
+
     fn note_discarded(&self, defaulted: &Self, old: Option<&Self>, spec: &Field) {
         load_balancer::note_discarded(self, defaulted, old, &spec.field("networkSpec"));
     }

@@ -29,6 +29,11 @@ impl Rules for AzureMachineSpec {
     fn keep_generated(&mut self, old: &Self) {
         or_default(&mut self.ssh_public_key, &old.ssh_public_key);
         self.keep_role(old);
+        // The controller fills this in, and applying the manifest again replaces the whole list.
+        let first = self.network_interfaces.first_mut();
+        if let Some((is, was)) = first.zip(old.network_interfaces.first()) {
+            or_default(&mut is.subnet_name, &was.subnet_name);
+        }
     }
 
     /// The name is checked where it is moved to, which is not where the user would look for it.

@@ -1,4 +1,5 @@
 //! A pool goes 2, 10, 0, 3, is upgraded and is deleted: in both modes, and under a ClusterClass.
+//! While it is empty, it gets a larger size.
 
 use anyhow::{Context, Result, ensure};
 use sandbox::client::{Cluster, Kind, Pool, eventually, name};
@@ -10,6 +11,7 @@ use super::Template;
 
 const OLD: &str = "v1.33.6";
 const NEW: &str = "v1.34.3";
+const LARGER: &str = "Standard_D4s_v3";
 
 /// What a user changes: the MachinePool, or the Cluster's topology if that is who writes it.
 #[derive(Clone, Copy)]
@@ -24,6 +26,29 @@ impl Handle {
             Self::MachinePool => pool.scale(replicas).await,
             Self::Topology => topology(pool.cluster, workers(replicas)).await,
         }
+    }
+
+    /// Under a class that takes a new template, which Cluster API applies to the pool in place.
+    async fn enlarge(self, pool: &Pool<'_>) -> Result<()> {
+        let (cluster, size) = (pool.cluster, json!({ "template": { "vmSize": LARGER } }));
+        if let Self::MachinePool = self {
+            let (kind, patch) = (Kind::AZURE_MACHINE_POOL, json!({ "spec": size }));
+            return cluster.merge(kind, &pool.infrastructure, patch).await;
+        }
+        let mut template = cluster
+            .get(Kind::AZURE_MACHINE_POOL_TEMPLATE, "pool")
+            .await?;
+        template["metadata"] = json!({ "name": "larger" });
+        template["spec"]["template"]["spec"]["template"]["vmSize"] = json!(LARGER);
+        cluster.apply(template).await?;
+        let class = cluster.list(Kind::CLUSTER_CLASS).await?.pop();
+        let mut class = class.context("there is no ClusterClass")?;
+        let mut workers = class["spec"]["workers"].take();
+        workers["machinePools"][0]["infrastructure"]["templateRef"]["name"] = json!("larger");
+        let patch = json!({ "spec": { "workers": workers } });
+        cluster
+            .merge(Kind::CLUSTER_CLASS, name(&class), patch)
+            .await
     }
 
     async fn upgrade(self, pool: &Pool<'_>) -> Result<()> {
@@ -146,9 +171,23 @@ async fn life(pool: &Pool<'_>, handle: Handle) -> Result<()> {
     ensure!(first.is_subset(&grown), "growing replaced an instance");
     handle.scale(pool, 0).await?;
     pool.settled(0).await?;
+    handle.enlarge(pool).await?;
+    eventually("the empty pool tells what a Node would have", || async {
+        let kind = Kind::AZURE_MACHINE_POOL;
+        let capacity = &pool.cluster.get(kind, &pool.infrastructure).await?["status"]["capacity"];
+        ensure!(capacity["cpu"] == "4", "it has {capacity}");
+        Ok(())
+    })
+    .await?;
     handle.scale(pool, 3).await?;
     let old = pool.settled(3).await?;
     ensure!(versions(pool).await? == [OLD; 3], "a Node is not at {OLD}");
+    let inventory = pool.cluster.sandbox.azure.inventory().await?;
+    for id in &old {
+        let vm = inventory.machine(id.trim_start_matches("azure://"))?.vm;
+        let size = &vm.property("hardwareProfile")["vmSize"];
+        ensure!(size == LARGER, "{vm} is a {size}");
+    }
 
     handle.upgrade(pool).await?;
     rolled(pool).await?;
