@@ -1,5 +1,7 @@
 //! The objects that stand for a pool's instances: its pool machines, and their Machines.
 
+use std::collections::HashSet;
+
 use kube::{
     ResourceExt,
     api::{DeleteParams, ListParams},
@@ -89,18 +91,19 @@ impl Members {
         let of_cluster = |it: &&Machine| {
             it.labels().get(capi::CLUSTER_NAME).map(String::as_str) == pool.cluster_name()
         };
-        let is_known = |it: &plan::Machine| {
-            owner.is_some()
-                || pool_machines
-                    .iter()
-                    .any(|other| other.name == it.pool_machine)
-        };
-        let machines = machines
-            .iter()
-            .filter(of_cluster)
-            .filter_map(machine)
-            .filter(is_known)
-            .collect();
+        let known: HashSet<_> = pool_machines.iter().map(|it| &it.name).collect();
+        let machines = machines.iter().filter(of_cluster).filter_map(machine);
+        let (mut machines, strangers): (Vec<_>, Vec<_>) =
+            machines.partition(|it| known.contains(&it.pool_machine));
+        // A MachinePool that once named another pool has that one's Machines too. Only those that
+        // have lost their pool machine are for us to clear away.
+        if let Some(owner) = owner.filter(|_| !strangers.is_empty()) {
+            let labels = format!("{}={}", capi::POOL_NAME, label_value(owner));
+            let all: Vec<AzureMachinePoolMachine> = list(cx, pool, labels).await?;
+            let existing: HashSet<_> = all.iter().map(ResourceExt::name_any).collect();
+            let is_orphan = |it: &plan::Machine| !existing.contains(&it.pool_machine);
+            machines.extend(strangers.into_iter().filter(is_orphan));
+        }
         Ok(Self {
             objects,
             pool_machines,

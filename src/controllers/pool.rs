@@ -73,6 +73,8 @@ impl Managed for AzureMachinePool {
             }
             None => None,
         };
+        // The owner reference stays when a MachinePool is pointed at another pool.
+        let owner = owner.filter(|owner| owner.azure_pool() == Some(&object.name_any()));
         let bootstrap_data = match (&owner, compute::is_provisioned(cluster, &azure_cluster)) {
             (None, _) => Err(without_owner()),
             (_, Err(problem)) => Err(problem),

@@ -185,10 +185,11 @@ fn machine(cx: &Context, old: Option<&Machine>, new: &Machine) {
 
 fn machine_pool(cx: &Context, old: Option<&MachinePool>, new: &MachinePool) {
     let state = |it: &MachinePool| (it.is_externally_scaled(), is_deleting(it));
-    if let Some(name) = new.azure_pool()
-        && old.is_none_or(|old| old.spec != new.spec || state(old) != state(new))
-    {
-        cx.wake.pools.by_name(namespace(new), name);
+    if old.is_none_or(|old| old.spec != new.spec || state(old) != state(new)) {
+        let both = old.into_iter().chain([new]);
+        for name in both.filter_map(MachinePool::azure_pool) {
+            cx.wake.pools.by_name(namespace(new), name);
+        }
     }
 }
 

@@ -54,7 +54,8 @@ pub fn update(
             .aspects
             .extend(bootstrap.map(|problem| ("BootstrapSucceeded", problem)));
     }
-    // Only now does Cluster API look for the Node.
+    // Only now does Cluster API look for the Node. If the Machine is deleted sooner, it looks once
+    // by our providerID, so that a Node that has joined is still drained.
     if status.provisioning_state == "Succeeded" || machine.is_some_and(|it| it.has_run) {
         status.initialization = Some(Initialization {
             provisioned: Some(true),

@@ -120,7 +120,8 @@ fn revision(plan: &mut Plan, input: &Input, seen: &Observed, census: &Census) ->
     let goal = (
         wanted.map(|it| &it.model.digest),
         census.limits.map(|it| it.replicas),
-        data.ok().map(scale_set::data_hash),
+        // A join token rotates every few minutes, and must not end the pauses between other tries.
+        data.ok().filter(|_| refresh).map(scale_set::data_hash),
     );
     Revision {
         body: update.into_body(),

@@ -88,7 +88,7 @@ impl Wanted {
         zones.extend(live.into_iter().flat_map(|live| live.shape().zones));
         let model = Model::new(
             id.name(),
-            &input.object.spec,
+            (&input.object.spec, flexible),
             &instance,
             (&image, &Vec::from_iter(zones)),
         );

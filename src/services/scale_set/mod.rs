@@ -1,5 +1,5 @@
 //! Scale sets. Azure never upgrades an instance for us, and never chooses one to remove: capacity
-//! is only raised, and instances are deleted by name.
+//! never falls below the instances that exist, and instances are deleted by name.
 
 mod instance;
 mod model;

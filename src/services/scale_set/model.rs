@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Live, Shape, Update, in_profile, sha256};
 use crate::{
-    api::{AzureMachinePoolSpec, AzureMachineSpec, Image, OrchestrationMode, VmExtension},
+    api::{AzureMachinePoolSpec, AzureMachineSpec, Image, VmExtension},
     engine::{differences, lay_over, without_nulls},
     services::{
         extension, image,
@@ -109,15 +109,15 @@ pub struct Model {
 }
 
 impl Model {
-    /// `instance` is the spec as a machine, with its image and zones decided.
+    /// `instance` is the spec as a machine, with its image and zones decided. `flexible` is the
+    /// scale set's mode, which an edit of the spec does not change.
     pub fn new(
         name: &str,
-        spec: &AzureMachinePoolSpec,
+        (spec, flexible): (&AzureMachinePoolSpec, bool),
         instance: &AzureMachineSpec,
         (image, zones): (&Image, &[String]),
     ) -> Self {
         let (image, plan) = image::reference(image);
-        let flexible = spec.orchestration_mode == OrchestrationMode::Flexible;
         let (os, spot) = (
             profile::os_profile(name, instance),
             instance.spot_vm_options.as_ref(),

@@ -140,7 +140,7 @@ impl Controller {
             bootstrap_data: data.map(Secret::new).ok_or_else(no_data),
             catalog: Ok(&CATALOG),
             password: Secret::new("Aa1!aaaaaaaaaaaa"),
-            doomed: false,
+            doomed: self.kube().cluster_deleting,
         };
         let mut report = self
             .converge(ledger, &|seen| pool::plan(&input, seen))
@@ -238,7 +238,9 @@ impl Controller {
 }
 
 fn delete_machine(kube: &mut Kube, name: &str, known: Option<(Limits, usize)>) {
-    let by_choice = kube.available().any(|it| it.name == name && !it.marked);
+    let is_marked = |it: &PoolMachine| it.name == name && it.marked;
+    let by_choice = kube.available().any(|it| it.name == name && !it.marked)
+        && !kube.pool_machines.iter().any(is_marked);
     let mut of = kube.pool_machines.iter().filter(|it| it.name == name);
     let runs = of.any(|it| {
         kube.booted.contains_key(&it.provider_id) && !kube.unwell.contains(&it.provider_id)

@@ -128,6 +128,19 @@ async fn what_azure_cannot_change_is_told_and_stops_nothing(
 }
 
 #[tokio::test(start_paused = true)]
+async fn another_mode_is_told_and_holds_up_no_upgrade() {
+    let disks = json!({ "dataDisks": [{ "nameSuffix": "data", "diskSizeGB": 32, "lun": 0 }] });
+    let mut pool = Pool::running(UNIFORM, 1, template(disks)).await;
+    let mode = |mode| json!({ "orchestrationMode": mode });
+    assert_eq!(pool.writes(|pool| pool.edit(mode(FLEXIBLE))).await, NOTHING);
+    assert!(pool.kube().notes.concat().contains("orchestrationMode"));
+    pool.upgrade("v1.34.3");
+    pool.converge().await;
+    pool.edit(mode(UNIFORM));
+    assert_eq!(pool.versions(), ["1.34.3"]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_identity_is_exchanged_with_its_role() {
     let mut pool = Pool::running(UNIFORM, 1, json!({})).await;
     let roles = |pool: &Pool| {

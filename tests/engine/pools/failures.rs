@@ -57,17 +57,47 @@ async fn instances_that_keep_failing_are_tried_ever_more_rarely_and_cost_no_old_
     fail_instances(&pool, "OSProvisioningTimedOut", u32::MAX);
     pool.upgrade("v1.34.3");
     pool.pass(Duration::from_secs(1800)).await;
-    let tries = pool
-        .writes(|_| {})
-        .await
-        .into_iter()
-        .filter(|it| it.starts_with("PUT"))
-        .count();
+    let start = pool.world.sim.request_count();
+    for n in 1..=4 {
+        pool.change(|kube| kube.bootstrap_data = Some(format!("token-{n}")));
+        pool.pass(Duration::from_secs(300)).await;
+    }
+    let writes = pool.world.writes_since(start);
+    let tries = writes.iter().filter(|it| it.starts_with("PUT")).count();
     assert!((1..=4).contains(&tries), "{tries} tries in twenty minutes");
     assert_eq!(pool.ids()[..2], old);
     pool.world.sim.clear_faults();
     pool.converge().await;
     assert_eq!(pool.versions(), ["1.34.3"; 2]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_instance_that_fails_after_it_has_run_goes_within_the_limits() {
+    let mut pool = Pool::running(UNIFORM, 2, json!({})).await;
+    let ids = pool.ids();
+    pool.wire.conditions().rewrite_list = Some(|list| {
+        for instance in list.iter_mut().filter(|it| it["instanceId"] == "1") {
+            instance["properties"]["provisioningState"] = "Failed".into();
+        }
+    });
+    pool.reported(Reason::Failed).await;
+    pool.converge().await;
+    pool.assert_has(2);
+    assert_eq!((pool.most, &pool.kube().drained[..]), (3, &ids[1..]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_pool_that_is_about_to_go_is_not_scaled_rolled_or_made_again() {
+    let mut pool = Pool::running(UNIFORM, 2, json!({})).await;
+    pool.change(|kube| kube.cluster_deleting = true);
+    pool.scale(3);
+    assert_eq!(pool.writes(|pool| pool.upgrade("v1.34.3")).await, [""; 0]);
+    let ids = pool.ids();
+    pool.taken.extend(ids.clone());
+    pool.kube().unwell.extend(ids);
+    let writes = pool.writes(|pool| pool.meddle("DELETE", &pool.id, None));
+    assert!(writes.await.iter().all(|it| !it.starts_with("PUT")));
+    assert_eq!(pool.try_scale_set(), None);
 }
 
 #[rstest]

@@ -127,6 +127,25 @@ async fn a_marked_machine_goes_and_no_other(#[case] seconds: u64) {
     );
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_marked_pool_machine_goes_but_not_while_it_is_paused() {
+    let mut pool = Pool::running(UNIFORM, 3, json!({})).await;
+    let mut ids = pool.ids();
+    let newest = ids.pop().unwrap();
+    let mark = |pool: &Pool, paused| {
+        pool.change(|kube| {
+            let mut all = kube.pool_machines.iter_mut();
+            let it = all.find(|it| it.provider_id == newest).unwrap();
+            (it.marked, it.paused) = (true, paused);
+        })
+    };
+    mark(&pool, true);
+    assert_eq!(pool.writes(|pool| pool.scale(2)).await, [""; 0]);
+    mark(&pool, false);
+    pool.converge().await;
+    assert_eq!(pool.ids(), ids);
+}
+
 #[rstest]
 #[tokio::test(start_paused = true)]
 async fn an_instance_is_replaced_however_it_goes(#[values(UNIFORM, FLEXIBLE)] mode: &str) {

@@ -1,8 +1,10 @@
 //! A pool when things go wrong.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, ensure};
 use nix::sys::signal::Signal;
-use sandbox::client::{Cluster, Kind, Pool};
+use sandbox::client::{Cluster, Kind, Pool, name};
 use sandbox::json::text;
 use sandbox::suite::expect;
 use serde_json::{Value, json};
@@ -61,4 +63,33 @@ pub async fn orphaned(cluster: Cluster) -> Result<()> {
     expect::default_resources(&cluster).await?;
     cluster.has_none(members).await?;
     expect::no_trace(&cluster).await
+}
+
+/// A MachinePool of one is pointed at `second`, and so has the Machines of two pools.
+pub async fn repointed(first: &Pool<'_>, second: Value) -> Result<()> {
+    let (cluster, ours) = (first.cluster, Kind::AZURE_MACHINE_POOL);
+    let uids = async || -> Result<BTreeSet<String>> {
+        let mut all = first.members(Kind::MACHINE).await?;
+        all.retain(|it| it["metadata"]["deletionTimestamp"].is_null());
+        let uid = |it: &Value| text(&it["metadata"]["uid"]).to_owned();
+        Ok(all.iter().map(uid).collect())
+    };
+    first.settled(1).await?;
+    let old = uids().await?;
+
+    cluster.apply(&second).await?;
+    let spec =
+        json!({ "template": { "spec": { "infrastructureRef": { "name": name(&second) } } } });
+    (cluster.merge(Kind::MACHINE_POOL, &first.name, json!({ "spec": spec }))).await?;
+    (cluster.says(ours, &first.infrastructure, "WaitingForOwner")).await?;
+    cluster.says(ours, name(&second), "Ready").await?;
+    let both = uids().await?;
+    ensure!(
+        both.len() == 2 && old.is_subset(&both),
+        "a pool deleted the other's Machine"
+    );
+
+    cluster.remove(ours, &first.infrastructure).await?;
+    cluster.pool(&first.name).await?.settled(1).await?;
+    expect::same("the Machines", &uids().await?, &(&both - &old))
 }

@@ -44,16 +44,19 @@ impl Template {
     }
 }
 
-/// The AzureMachinePool comes first and the Cluster last. The autoscaled pool follows, and from
-/// then on neither pool may disturb the other.
+/// The AzureMachinePool comes first and the Cluster last. Two more pools follow, and from then
+/// on none may disturb another.
 pub async fn drained_and_autoscaled(cluster: Cluster) -> Result<()> {
     let template = Template::generate(&cluster).await?;
     let drained = template.pool("drained", "Flexible", 5)?;
     let autoscaled = autoscaled::manifest(template.pool("auto", "Uniform", 3)?)?;
+    let first = template.pool("first", "Uniform", 1)?;
+    let second = (template.pool("second", "Uniform", 1)?).take("AzureMachinePool")?;
     let mut manifest = template.with([drained]);
     manifest.0.reverse();
     one_at_a_time(&cluster, &manifest).await?;
     cluster.apply(autoscaled).await?;
+    cluster.apply(first).await?;
 
     let pool = |suffix| format!("{}-{suffix}", cluster.name);
     tokio::try_join!(
@@ -63,6 +66,7 @@ pub async fn drained_and_autoscaled(cluster: Cluster) -> Result<()> {
             failure::of_an_instance(&pool).await
         },
         async { autoscaled::followed(&cluster.pool(&pool("auto")).await?).await },
+        async { failure::repointed(&cluster.pool(&pool("first")).await?, second).await },
     )?;
     Calm::begin(&cluster).await?.lasts(1).await?;
     expect::no_trace(&cluster).await
