@@ -57,6 +57,15 @@ impl Plan {
         self
     }
 
+    /// Only reads these for now, and deletes nothing that the spec has dropped.
+    pub fn hold(&mut self, ids: impl IntoIterator<Item = Id>) {
+        for id in ids {
+            let read = Resource::new(id.clone(), Intent::Consulted);
+            self.resources.insert(id, read);
+        }
+        self.scope = Scope::Partial;
+    }
+
     /// Ends planning early, with the reason.
     pub fn stop(mut self, problem: Problem) -> Self {
         self.problems.push(problem);

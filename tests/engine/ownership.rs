@@ -359,3 +359,50 @@ async fn objects_without_a_ledger_are_adopted_without_a_write_and_deleted_whole(
     world.converge().await;
     before.assert_restored(&world.sim);
 }
+
+fn fail_reads(world: &World, path: &str) {
+    let fault = fault("GET", path, Phase::Before, 403, "AuthorizationFailed");
+    let times = u32::MAX;
+    world.sim.add_fault(Fault { times, ..fault });
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_supplied_gateway_that_cannot_be_read_gets_no_address() {
+    let mut world = with_groups(&["demo"]);
+    let gateway =
+        json!({ "location": "westeurope", "sku": { "name": "Standard" }, "properties": {} });
+    world.admin("PUT", &network("demo", "natGateways/theirs"), gateway);
+    fail_reads(&world, "natGateways");
+    let subnet = json!({ "name": "nodes", "role": "node", "natGateway": { "name": "theirs" } });
+    let spec = json!({ "networkSpec": { "subnets": [subnet] } });
+    world.apply(&manifest::cluster("demo", spec));
+    world.writes_during(1).await;
+    world.sim.clear_faults();
+    world.converge().await;
+    let address = network("demo", "publicIPAddresses/pip-theirs");
+    assert_eq!(world.get(&address), None);
+}
+
+#[tokio::test(start_paused = true)]
+async fn failed_reads_let_no_edit_take_the_api_address_away() {
+    let with_address = |name| {
+        let frontend = json!({ "name": "front", "publicIP": { "name": name } });
+        let spec = json!({ "networkSpec": { "apiServerLB": { "frontendIPs": [frontend] } } });
+        manifest::cluster("demo", spec)
+    };
+    let mut world = World::default();
+    world.apply(&with_address("first"));
+    world.converge().await;
+    for unreadable in [
+        "loadBalancers|publicIPAddresses(/first)?$",
+        "publicIPAddresses(/first)?$",
+    ] {
+        world.sim.clear_faults();
+        fail_reads(&world, unreadable);
+        world.apply(&with_address("second"));
+        assert_eq!(world.writes_during(1).await, [""; 0]);
+    }
+    world.sim.clear_faults();
+    let message = world.reported("demo", Reason::InvalidSpec).await;
+    assert!(message.contains("public IP first"), "{message}");
+}

@@ -191,8 +191,9 @@ async fn extensions_are_read_with_their_vm() {
         .into_iter()
         .map(|it| it.path)
         .collect();
-    let reads = paths
-        .iter()
-        .filter(|path| path.contains("/virtualMachines/demo-md"));
-    assert_eq!(reads.count(), 1, "{paths:#?}");
+    let reads = |part| paths.iter().filter(|path| path.contains(part)).count();
+    // The cluster wakes its machines when it is provisioned, which may add a pass.
+    let passes = reads("/networkInterfaces/demo-md-nic");
+    assert!((1..=2).contains(&passes), "{paths:#?}");
+    assert_eq!(reads("/virtualMachines/demo-md"), passes, "{paths:#?}");
 }

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     arm::{Id, kind},
-    engine::{Observed, Plan, Problem, tag},
+    engine::{Observed, Plan, Problem, Sight, tag},
     plan::{Infra, invalid},
     services::{
         ROLE_TAG,
@@ -120,6 +120,20 @@ fn replaced_pool(infra: &Infra, seen: &Observed) -> Option<(String, String)> {
             )
         })
     })
+}
+
+/// The guards go by what Azure reports, so a failed read would let an edit past them.
+pub(super) fn hold_while_unread(plan: &mut Plan, input: &Input, seen: &Observed) {
+    let is_unread = |id: &&Id| {
+        (id.is(&kind::LOAD_BALANCER) || id.is(&kind::PUBLIC_IP)) && seen.get(id) == Sight::Unread
+    };
+    let mut held: Vec<_> = seen.claims().keys().filter(is_unread).cloned().collect();
+    if !held.is_empty() {
+        let planned = plan.resources.keys();
+        held.extend(planned.filter(|id| id.is(&kind::LOAD_BALANCER)).cloned());
+        held.extend(api_address(input.infra));
+        plan.hold(held);
+    }
 }
 
 /// A load balancer that the spec dropped stays, with its addresses, while machines are behind it.

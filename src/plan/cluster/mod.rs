@@ -62,6 +62,7 @@ pub fn plan(input: &Input, seen: &Observed) -> Plan {
     let supplied = notes::supplied(&plan, seen);
     plan.notes.extend(supplied);
     plan.notes.extend(notes::unknown_zones(input));
+    guards::hold_while_unread(&mut plan, input, seen);
     if input.cluster_deleting {
         plan.without_creation(cluster_deleting())
     } else {

@@ -151,8 +151,8 @@ fn gateway(plan: &mut Plan, input: &Input, seen: &Observed, id: &Id, subnet: &Su
     let ip = gateway_ip(spec);
     let address = infra.public_ip(&ip.name);
     // Someone else's gateway has its own address, unless it once was ours.
-    let supplied = seen.body(id).is_some() && !seen.owns(id);
-    if !supplied || seen.claims().contains_key(&address) {
+    let is_ours = seen.get(id) == Sight::Absent || seen.owns(id);
+    if is_ours || seen.claims().contains_key(&address) {
         regional_ip(plan, input, &ip, &spec.zones);
     }
     plan.add(nat_gateway::nat_gateway(
