@@ -56,7 +56,7 @@ pub fn crd_yaml(crd: &CustomResourceDefinition) -> String {
     serde_saphyr::to_string(crd).expect("a definition holds only plain data")
 }
 
-fn definition<K: CustomResourceExt>() -> CustomResourceDefinition {
+pub(super) fn definition<K: CustomResourceExt>() -> CustomResourceDefinition {
     let mut crd = K::crd();
     crd.metadata.labels = Some(BTreeMap::from([
         (

@@ -1,6 +1,12 @@
 //! ARM ids. Azure recases them freely, so they compare without case and print as written.
 
-use std::{cmp::Ordering, fmt, hash, str::FromStr, sync::Arc};
+use std::{
+    cmp::Ordering,
+    fmt,
+    hash::{self, BuildHasher, BuildHasherDefault, DefaultHasher},
+    str::FromStr,
+    sync::Arc,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -126,13 +132,18 @@ impl Id {
 
     /// The type, such as `Microsoft.Network/virtualNetworks/subnets`, cased as in the id.
     pub fn type_name(&self) -> String {
-        let Some(at) = self.provider() else {
-            let kind = self.pairs().last().map_or("", |(kind, _)| kind);
-            return format!("Microsoft.Resources/{kind}");
+        Vec::from_iter(self.type_parts()).join("/")
+    }
+
+    fn type_parts(&self) -> impl Iterator<Item = &str> {
+        let (namespace, from) = match self.provider() {
+            Some(at) => (self.pairs().nth(at).map_or("", |it| it.1), at + 1),
+            None => (
+                "Microsoft.Resources",
+                self.pairs().count().saturating_sub(1),
+            ),
         };
-        let pairs = self.pairs().skip(at).enumerate();
-        let parts = pairs.map(|(i, (kind, name))| if i == 0 { name } else { kind });
-        parts.collect::<Vec<_>>().join("/")
+        std::iter::once(namespace).chain(self.pairs().skip(from).map(|(kind, _)| kind))
     }
 
     /// What we know of this id's type, if it is one that we handle.
@@ -141,7 +152,14 @@ impl Id {
     }
 
     pub fn is(&self, kind: &Kind) -> bool {
-        self.type_name().eq_ignore_ascii_case(kind.name)
+        let mut names = kind.name.split('/');
+        let agrees = |part: &str| names.next().is_some_and(|it| it.eq_ignore_ascii_case(part));
+        self.type_parts().all(agrees) && names.next().is_none()
+    }
+
+    /// Stands for the id where a great many are kept, and two taken for one do no harm.
+    pub fn fingerprint(&self) -> u64 {
+        BuildHasherDefault::<DefaultHasher>::default().hash_one(self)
     }
 
     /// Whether `other` is this id or lies below it.

@@ -11,6 +11,7 @@ use super::{
 use crate::{
     api::FeatureGates,
     controllers::preview::Visitor,
+    environment::variable,
     forecast::{Forecast, forecast, mermaid, render},
     installation::{self, Installation},
     live::Stored,
@@ -113,10 +114,9 @@ async fn live(
         (Installation::read(&kube).await, connection::access_token());
     let mut settings = match &installation {
         Ok(installation) => installation.settings.clone(),
-        Err(_) => installation::settings(
-            FeatureGates::default(),
-            std::env::var("AZURE_SUBSCRIPTION_ID").ok(),
-        ),
+        Err(_) => {
+            installation::settings(FeatureGates::default(), variable("AZURE_SUBSCRIPTION_ID"))
+        }
     };
     settings.gates = flags.input.feature_gates.unwrap_or(settings.gates);
     let federated_token = match installation {

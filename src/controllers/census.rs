@@ -45,9 +45,7 @@ fn count<K: Managed>(census: &mut Census, store: &Store<K>) {
 
 /// None for an object that nobody has reported on.
 fn state<K: Managed>(object: &K) -> Option<(&'static str, Value)> {
-    let mut status = object.status()?.clone();
-    let conditions = K::conditions(&mut status);
-    let find = |name: &str| conditions.iter().find(|it| it.type_ == name);
+    let find = |name: &str| object.conditions().iter().find(|it| it.type_ == name);
     if find(PAUSED).is_some_and(|it| it.status == ConditionStatus::True) {
         return Some(("paused", PAUSED.into()));
     }

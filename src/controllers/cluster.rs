@@ -2,22 +2,23 @@
 
 use std::collections::BTreeSet;
 
-use kube::{ResourceExt, runtime::reflector::Store};
+use kube::ResourceExt;
 
 use super::{
     capi::{self, Cluster, is_deleting},
     context::{Context, Waker, namespace},
     identity,
-    lifecycle::{Halt, Managed, has_finalizer},
-    subject::{Subject, ledger_of},
+    lifecycle::{Halt, Managed},
+    relatives::{all_gone, may_begin},
+    subject::Subject,
 };
 use crate::{
-    api::{AzureCluster, AzureClusterStatus, Condition, Initialization},
+    api::{AzureCluster, AzureClusterStatus, Initialization},
     arm::Client,
     engine::{Problem, Reason, Report},
     plan::{
         Infra,
-        cluster::{self as plan, DEFAULT_API_PORT, Input, Namesake},
+        cluster::{self as plan, DEFAULT_API_PORT, Input},
     },
 };
 
@@ -38,10 +39,6 @@ impl Managed for AzureCluster {
         self.status.as_ref()
     }
 
-    fn conditions(status: &mut Self::Status) -> &mut Vec<Condition> {
-        &mut status.conditions
-    }
-
     fn waker(cx: &Context) -> &Waker<Self> {
         &cx.wake.clusters
     }
@@ -60,7 +57,13 @@ impl Managed for AzureCluster {
         let origin = identity::origin(&object, &infra);
         let access = identity::resolve(cx, namespace(&object), &origin).await?;
         if subject.holds_nothing() {
-            may_begin(cx, &object, &infra)?;
+            may_begin(&cx.stores.azure_clusters, &object, |it| {
+                let foundations = cx.infra(it, &infra.site.cluster).map(|it| it.foundations());
+                (
+                    foundations.unwrap_or_default(),
+                    it.status().is_some_and(|it| it.ready),
+                )
+            })?;
         }
         identity::enrol_and_hold(subject, origin, &access.identity).await?;
 
@@ -143,46 +146,4 @@ async fn zones(
         }
     }
     Ok(zones)
-}
-
-/// Refuses to start what would take another cluster's resources.
-fn may_begin(cx: &Context, object: &AzureCluster, infra: &Infra) -> Result<(), Problem> {
-    let namesakes = cx.stores.azure_clusters.state_filter(|other| {
-        namespace(other) != namespace(object) && other.cluster_name() == object.cluster_name()
-    });
-    let objection = namesakes.iter().find_map(|other| {
-        let namesake = Namesake {
-            object: other,
-            infra: cx.infra(other, &infra.site.cluster).ok(),
-            ledger: ledger_of(&**other).unwrap_or_default(),
-        };
-        namesake.objection(object, infra)
-    });
-    objection.map_or(Ok(()), Err)
-}
-
-/// Deleting the network or the group would take running machines with it.
-pub fn all_gone<K: Managed>(
-    store: &Store<K>,
-    object: &impl kube::Resource,
-    cluster: &str,
-) -> Result<(), Problem> {
-    let holds_out = |member: &K| {
-        namespace(member) == namespace(object)
-            && member.cluster_name() == Some(cluster)
-            && has_finalizer(member)
-    };
-    let members = store.state_filter(holds_out);
-    let names: BTreeSet<_> = members.iter().map(|member| member.name_any()).collect();
-    match names.first() {
-        None => Ok(()),
-        Some(first) => Err(Problem::new(
-            Reason::WaitingForMachines,
-            format!(
-                "Nothing is deleted while the cluster has {}s ({}, such as {first}). Delete the Cluster to remove them.",
-                K::kind(&()),
-                names.len()
-            ),
-        )),
-    }
 }

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use serde::Serialize;
 
 use crate::{
-    api::{Condition, ConditionStatus, Severity},
+    api::{self, Condition, ConditionStatus, Severity},
     arm::{Id, kind},
     engine::{Problem, Reason, Report},
 };
@@ -18,6 +19,37 @@ const SPEC_APPLIED: &str = "SpecApplied";
 const NOT_APPLIED: &str = "NotApplied";
 /// Cluster API copies `Ready` into objects that allow 10,240 characters, and sums several up.
 const LONGEST_MESSAGE: usize = 2048;
+
+/// The status of a kind that we reconcile.
+pub trait Status: Clone + Default + PartialEq + Serialize + Send + Sync {
+    fn conditions(&self) -> &[Condition];
+    fn conditions_mut(&mut self) -> &mut Vec<Condition>;
+}
+
+macro_rules! statuses {
+    ($($status:ident),*) => {$(
+        impl Status for api::$status {
+            fn conditions(&self) -> &[Condition] {
+                &self.conditions
+            }
+
+            fn conditions_mut(&mut self) -> &mut Vec<Condition> {
+                &mut self.conditions
+            }
+        }
+    )*};
+}
+
+statuses!(
+    AzureClusterStatus,
+    AzureMachineStatus,
+    AzureMachineTemplateStatus,
+    AzureMachinePoolStatus,
+    AzureMachinePoolMachineStatus,
+    AzureManagedClusterStatus,
+    AzureManagedControlPlaneStatus,
+    AzureManagedMachinePoolStatus
+);
 
 /// The condition types that stand for Azure resources.
 pub fn topics() -> impl Iterator<Item = &'static str> {

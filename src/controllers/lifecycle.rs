@@ -9,13 +9,12 @@ use kube::{
     ResourceExt,
     runtime::{controller::Action, reflector::ObjectRef},
 };
-use serde::Serialize;
 use tokio::time::Instant;
 use tracing::Instrument;
 
 use super::{
     capi::{self, Cluster, is_deleting},
-    conditions::{self, Conditions},
+    conditions::{self, Conditions, Status},
     context::{Context, Object, Waker, namespace},
     identity,
     subject::Subject,
@@ -35,7 +34,7 @@ const WAIT_RETRY: Duration = Duration::from_secs(60);
 
 /// A kind that we reconcile.
 pub trait Managed: Object {
-    type Status: Clone + Default + PartialEq + Serialize + Send + Sync;
+    type Status: Status;
 
     /// Set for the kinds that own something in Azure.
     const FINALIZER: Option<&'static str>;
@@ -47,8 +46,11 @@ pub trait Managed: Object {
     const IMPLIED: &'static [&'static str] = &[];
 
     fn status(&self) -> Option<&Self::Status>;
-    fn conditions(status: &mut Self::Status) -> &mut Vec<Condition>;
     fn waker(cx: &Context) -> &Waker<Self>;
+
+    fn conditions(&self) -> &[Condition] {
+        self.status().map_or(&[], Status::conditions)
+    }
 
     fn cluster_name(&self) -> Option<&str> {
         self.labels().get(capi::CLUSTER_NAME).map(String::as_str)
@@ -236,9 +238,7 @@ pub fn has_finalizer<K: Managed>(object: &K) -> bool {
 }
 
 pub fn is_settled<K: Managed>(object: &K) -> bool {
-    let mut status = object.status().cloned().unwrap_or_default();
-    !is_deleting(object)
-        && conditions::is_ready_at(K::conditions(&mut status), object.meta().generation)
+    !is_deleting(object) && conditions::is_ready_at(object.conditions(), object.meta().generation)
 }
 
 fn is_paused<K: Managed>(object: &K, cluster: Option<&Cluster>) -> bool {
@@ -350,7 +350,7 @@ async fn publish<K: Managed>(
     paused: bool,
     report: Option<Report>,
 ) -> Result<(), Halt> {
-    let mut conditions = Conditions::new(K::conditions(&mut subject.status), subject.generation);
+    let mut conditions = Conditions::new(subject.status.conditions_mut(), subject.generation);
     conditions.paused(paused);
     let news = report.map(|report| conditions.report(&report, K::HEADLINE, K::IMPLIED));
     subject.store_status().await?;

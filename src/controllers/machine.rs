@@ -15,7 +15,7 @@ use super::{
     subject::Subject,
 };
 use crate::{
-    api::{AzureCluster, AzureMachine, AzureMachineStatus, Condition, Initialization},
+    api::{AzureCluster, AzureMachine, AzureMachineStatus, Initialization},
     arm::{Client, Secret},
     engine::{Problem, Reason, Report},
     plan::{
@@ -36,10 +36,6 @@ impl Managed for AzureMachine {
 
     fn status(&self) -> Option<&Self::Status> {
         self.status.as_ref()
-    }
-
-    fn conditions(status: &mut Self::Status) -> &mut Vec<Condition> {
-        &mut status.conditions
     }
 
     fn waker(cx: &Context) -> &Waker<Self> {

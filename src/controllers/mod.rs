@@ -30,6 +30,7 @@ mod members;
 mod pool;
 mod pool_machine;
 pub mod preview;
+mod relatives;
 mod remains;
 mod routes;
 mod subject;

@@ -17,7 +17,7 @@ use super::{
     subject::{Subject, patch_params},
 };
 use crate::{
-    api::{AzureMachinePool, AzureMachinePoolStatus, Condition},
+    api::{AzureMachinePool, AzureMachinePoolStatus},
     engine::Report,
     plan::pool::{self as plan, Findings, Input, Teardown, cache, without_owner},
 };
@@ -30,10 +30,6 @@ impl Managed for AzureMachinePool {
 
     fn status(&self) -> Option<&Self::Status> {
         self.status.as_ref()
-    }
-
-    fn conditions(status: &mut Self::Status) -> &mut Vec<Condition> {
-        &mut status.conditions
     }
 
     fn waker(cx: &Context) -> &Waker<Self> {

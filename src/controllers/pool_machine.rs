@@ -12,7 +12,7 @@ use super::{
     subject::Subject,
 };
 use crate::{
-    api::{AzureMachinePool, AzureMachinePoolMachine, AzureMachinePoolMachineStatus, Condition},
+    api::{AzureMachinePool, AzureMachinePoolMachine, AzureMachinePoolMachineStatus},
     engine::{Problem, Reason, Report},
     plan::pool::{self as plan, POOL_LABEL},
 };
@@ -25,10 +25,6 @@ impl Managed for AzureMachinePoolMachine {
 
     fn status(&self) -> Option<&Self::Status> {
         self.status.as_ref()
-    }
-
-    fn conditions(status: &mut Self::Status) -> &mut Vec<Condition> {
-        &mut status.conditions
     }
 
     fn waker(cx: &Context) -> &Waker<Self> {

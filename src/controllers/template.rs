@@ -11,7 +11,7 @@ use super::{
     subject::Subject,
 };
 use crate::{
-    api::{AzureMachineTemplate, AzureMachineTemplateStatus, Condition},
+    api::{AzureMachineTemplate, AzureMachineTemplateStatus},
     engine::Report,
     plan::template::capacity,
 };
@@ -24,10 +24,6 @@ impl Managed for AzureMachineTemplate {
 
     fn status(&self) -> Option<&Self::Status> {
         self.status.as_ref()
-    }
-
-    fn conditions(status: &mut Self::Status) -> &mut Vec<Condition> {
-        &mut status.conditions
     }
 
     fn waker(cx: &Context) -> &Waker<Self> {

@@ -2,16 +2,17 @@
 //! we still want the same.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     sync::{Arc, Mutex},
 };
 
 use super::{Intent, Observed, Phase, Plan, Problem, Resource};
 use crate::{arm::Id, sync::lock};
 
-/// By owner, the fingerprint of what was wanted of each resource when it was last found to be so.
+/// By owner, the fingerprints of each resource's id and of what was wanted of it when it was last
+/// found to be so.
 #[derive(Default)]
-pub(super) struct Achieved(Mutex<HashMap<Arc<str>, BTreeMap<Id, u64>>>);
+pub(super) struct Achieved(Mutex<HashMap<Arc<str>, BTreeMap<u64, u64>>>);
 
 impl Achieved {
     pub fn note(
@@ -32,17 +33,22 @@ impl Achieved {
             matches!(resource.intent, Intent::Owned | Intent::OwnedOrBorrowed)
                 && is_as_wanted(&resource.id)
         });
-        let ours: Vec<_> = ours.map(|it| (it.id.clone(), it.fingerprint())).collect();
+        let ours: Vec<_> = ours
+            .map(|it| (it.id.fingerprint(), it.fingerprint()))
+            .collect();
+        let planned: BTreeSet<_> = plan.resources.keys().map(Id::fingerprint).collect();
         let mut owners = lock(&self.0);
         let known = owners.entry(owner.clone()).or_default();
-        known.retain(|id, _| plan.resources.contains_key(id));
+        known.retain(|id, _| planned.contains(id));
         known.extend(ours);
     }
 
     /// Whether a write to `resource` repairs drift. Further tries at the same repair do not count.
     pub fn is_repair(&self, owner: &str, resource: &Resource) -> bool {
         let mut owners = lock(&self.0);
-        let known = owners.get_mut(owner).and_then(|it| it.remove(&resource.id));
+        let known = owners
+            .get_mut(owner)
+            .and_then(|it| it.remove(&resource.id.fingerprint()));
         known == Some(resource.fingerprint()) && !resource.recurs()
     }
 

@@ -4,7 +4,7 @@
 //! established by reading the resource itself.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, VecDeque},
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -22,7 +22,6 @@ use crate::{
 const LONGEST_LIFE: Duration = Duration::from_secs(30);
 
 struct List {
-    begun: Instant,
     tick: Tick,
     /// Empty if the list could not be read. As text, a body takes a fraction of the memory.
     members: OnceCell<HashMap<Id, Box<str>>>,
@@ -30,14 +29,24 @@ struct List {
 
 pub(super) struct Lists {
     life: Duration,
-    lists: Mutex<HashMap<(u64, String), Arc<List>>>,
+    shelf: Mutex<Shelf>,
+}
+
+/// A client's serial number, and a path.
+type Key = (u64, Arc<str>);
+
+#[derive(Default)]
+struct Shelf {
+    lists: HashMap<Key, Arc<List>>,
+    /// When each was begun, the oldest first.
+    ages: VecDeque<(Instant, Key)>,
 }
 
 impl Lists {
     pub fn new(sync_period: Duration) -> Self {
         Self {
             life: LONGEST_LIFE.min(sync_period / 2),
-            lists: Mutex::default(),
+            shelf: Mutex::default(),
         }
     }
 
@@ -65,7 +74,7 @@ impl Lists {
                 .unwrap_or_default();
             bodies
                 .into_iter()
-                .filter_map(|body| Some((Id::in_body(&body)?, body.to_string().into())))
+                .filter_map(|body| Some((Id::in_body(&body)?, body.to_string().as_str().into())))
                 .collect()
         };
         let text = list.members.get_or_init(read).await.get(&root)?;
@@ -84,18 +93,17 @@ impl Lists {
     }
 
     fn list(&self, client: &Client, path: &str, tick: Tick) -> Arc<List> {
-        let begun = Instant::now();
-        let mut lists = lock(&self.lists);
-        lists.retain(|_, list| begun - list.begun < self.life);
-        let entry = lists.entry((client.serial(), path.to_ascii_lowercase()));
-        entry
-            .or_insert_with(|| {
-                Arc::new(List {
-                    begun,
-                    tick,
-                    members: OnceCell::new(),
-                })
-            })
-            .clone()
+        let Shelf { lists, ages } = &mut *lock(&self.shelf);
+        let now = Instant::now();
+        while let Some((_, key)) = ages.pop_front_if(|(begun, _)| now - *begun >= self.life) {
+            lists.remove(&key);
+        }
+        let entry = lists.entry((client.serial(), path.to_ascii_lowercase().into()));
+        let list = entry.or_insert_with_key(|key| {
+            ages.push_back((now, key.clone()));
+            let members = OnceCell::new();
+            Arc::new(List { tick, members })
+        });
+        list.clone()
     }
 }

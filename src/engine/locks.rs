@@ -28,7 +28,8 @@ pub(super) struct Locks(Mutex<State>);
 struct State {
     now: Tick,
     held: HashMap<Id, Holder>,
-    written: HashMap<Id, (Tick, Instant)>,
+    /// The last write under each root, by its fingerprint. A collision only costs another read.
+    written: HashMap<u64, (Tick, Instant)>,
 }
 
 struct Holder {
@@ -53,7 +54,7 @@ pub(super) struct Guard {
 impl State {
     fn written_since(&self, root: &Id, tick: Tick) -> bool {
         self.written
-            .get(root)
+            .get(&root.fingerprint())
             .is_some_and(|(written, _)| *written > tick)
     }
 
@@ -127,7 +128,7 @@ impl Drop for Guard {
         if tick.0.is_multiple_of(256) {
             state.written.retain(|_, (_, at)| now - *at < MEMORY);
         }
-        state.written.insert(self.root.clone(), (tick, now));
+        state.written.insert(self.root.fingerprint(), (tick, now));
         let holder = state.held.remove(&self.root);
         drop(state);
         for waiter in holder

@@ -7,9 +7,8 @@ use serde_json::{Value, json};
 
 use crate::api::GROUP;
 
-/// What Cluster API changes on running Machines, and what only spells out a reference. Any other
-/// change of a template replaces them.
-const IN_PLACE: [&str; 10] = [
+/// What Cluster API changes on running Machines. Any other change of a template replaces them.
+const IN_PLACE: [&str; 7] = [
     "deletion",
     "nodeDrainTimeout",
     "nodeDeletionTimeout",
@@ -17,28 +16,19 @@ const IN_PLACE: [&str; 10] = [
     "readinessGates",
     "minReadySeconds",
     "taints",
-    "apiVersion",
-    "apiGroup",
-    "namespace",
-];
-
-/// What version v1beta2 has no place for.
-const UNSTORED: [&str; 6] = [
-    "networking",
-    "clusterName",
-    "kubernetesVersion",
-    "apiVersion",
-    "kind",
-    "useExperimentalRetryJoin",
 ];
 
 pub fn of_control_plane(spec: &Value, template: &Value) -> Value {
-    let config = plain(&spec["kubeadmConfigSpec"], &UNSTORED);
+    let config = plain("", &spec["kubeadmConfigSpec"]);
     json!([template["name"], spec["version"], config, forced(spec)])
 }
 
 pub fn of_deployment(spec: &Value) -> Value {
-    json!([plain(&spec["template"]["spec"], &IN_PLACE), forced(spec)])
+    let mut machine = plain("", &spec["template"]["spec"]);
+    if let Some(fields) = machine.as_object_mut() {
+        fields.retain(|key, _| !IN_PLACE.contains(&key.as_str()));
+    }
+    json!([machine, forced(spec)])
 }
 
 /// For an object whose effect is unknown. Its labels can feed a class's patches.
@@ -46,9 +36,9 @@ pub fn of_any(object: &Value) -> Value {
     let spec = match object["apiVersion"].as_str() {
         // Ours are stored as they are sent, and an empty value can differ from none.
         Some(version) if version.starts_with(GROUP) => object["spec"].clone(),
-        _ => plain(&object["spec"], &[&UNSTORED[..], &["namespace"]].concat()),
+        _ => plain("", &object["spec"]),
     };
-    let metadata = ["labels", "annotations"].map(|it| plain(&object["metadata"][it], &[]));
+    let metadata = ["labels", "annotations"].map(|it| plain(it, &object["metadata"][it]));
     json!([spec, metadata])
 }
 
@@ -56,16 +46,33 @@ fn forced(spec: &Value) -> Option<&Value> {
     spec.get("rolloutAfter").or(spec["rollout"].get("after"))
 }
 
-fn plain(value: &Value, ignored: &[&str]) -> Value {
+/// Whether version v1beta2 has no place for this key of an object that stands under `name`.
+fn is_unstored(name: &str, key: &str) -> bool {
+    let is_kubeadms = matches!(
+        name,
+        "clusterConfiguration" | "initConfiguration" | "joinConfiguration"
+    );
+    let is_reference = name.ends_with("Ref") && name != "classRef"
+        || matches!(name, "ref" | "remediationTemplate");
+    match key {
+        "apiVersion" => is_kubeadms || is_reference,
+        "apiGroup" | "namespace" => is_reference,
+        "kind" | "networking" | "clusterName" | "kubernetesVersion" => is_kubeadms,
+        _ => key == "useExperimentalRetryJoin",
+    }
+}
+
+/// `name` is the key that `value` stands under.
+fn plain(name: &str, value: &Value) -> Value {
     match value {
         Value::Object(fields) => {
-            let kept = fields.iter().filter(|it| !ignored.contains(&it.0.as_str()));
-            let kept = kept.map(|(key, value)| (key.clone(), plain(value, ignored)));
+            let kept = fields.iter().filter(|it| !is_unstored(name, it.0));
+            let kept = kept.map(|(key, value)| (key.clone(), plain(key, value)));
             let kept: serde_json::Map<_, _> = kept.filter(|it| !it.1.is_null()).collect();
             json!((!kept.is_empty()).then_some(kept))
         }
         Value::Array(items) if !items.is_empty() => {
-            items.iter().map(|it| plain(it, ignored)).collect()
+            items.iter().map(|it| plain(name, it)).collect()
         }
         Value::String(text) if !text.is_empty() => match text.parse::<kube::core::Duration>() {
             Ok(duration) => json!(duration),
@@ -85,7 +92,8 @@ mod tests {
     #[rstest]
     #[case::empty_values(json!({ "a": { "b": {}, "c": "" }, "d": [], "e": false }), json!({}), true)]
     #[case::a_duration(json!({ "a": "20m" }), json!({ "a": "20m0s" }), true)]
-    #[case::what_is_not_stored(json!({ "a": { "clusterName": "b" } }), json!({}), true)]
+    #[case::what_is_not_stored(json!({ "clusterConfiguration": { "clusterName": "b" } }), json!({}), true)]
+    #[case::the_same_name_elsewhere(json!({ "a": { "kind": "b" } }), json!({ "a": { "kind": "c" } }), false)]
     #[case::another_duration(json!({ "a": "20m" }), json!({ "a": "21m0s" }), false)]
     #[case::a_file(json!({ "files": [{ "path": "a" }] }), json!({ "files": [{ "path": "b" }] }), false)]
     #[case::a_switch(json!({ "a": true }), json!({ "a": false }), false)]
@@ -96,6 +104,8 @@ mod tests {
 
     #[rstest]
     #[case::as_stored(json!({ "ref": { "name": "a", "namespace": "n" }, "metadata": {} }), true)]
+    #[case::a_value_that_is_no_reference(json!({ "ref": { "name": "a" }, "value": { "namespace": "n" } }), false)]
+    #[case::another_kind(json!({ "ref": { "name": "a", "kind": "B" } }), false)]
     #[case::another_template(json!({ "ref": { "name": "b" } }), false)]
     fn spelling_changes_no_class(#[case] template: Value, #[case] same: bool) {
         let of = |it| of_any(&json!({ "spec": { "workers": [it] } }));

@@ -22,9 +22,17 @@ use crate::{
     metrics::METRICS,
 };
 
+/// The allocator keeps free memory for each thread, so a large node would cost memory for nothing.
+const MOST_THREADS: usize = 4;
+
 /// Returns an error only if it comes before there is a log. Any later one is the log's last entry.
 pub fn main(flags: Flags) -> anyhow::Result<()> {
-    tokio::runtime::Runtime::new()?.block_on(async {
+    let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    runtime
+        .worker_threads(threads.min(MOST_THREADS))
+        .enable_all();
+    runtime.build()?.block_on(async {
         let traces = flags.enable_tracing.then(traces::Exporter::start);
         let (recorder, exporter) = traces.transpose()?.unzip();
         flags.logging.install(recorder)?;

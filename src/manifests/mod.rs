@@ -80,16 +80,18 @@ impl Manifest {
     }
 
     pub fn group(&self) -> &str {
-        let parts = self.text("/apiVersion").split_once('/');
+        let parts = self.object["apiVersion"]
+            .as_str()
+            .and_then(|it| it.split_once('/'));
         parts.map_or("", |(group, _)| group)
     }
 
     pub fn kind(&self) -> &str {
-        self.text("/kind")
+        self.object["kind"].as_str().unwrap_or_default()
     }
 
     pub fn name(&self) -> &str {
-        self.text("/metadata/name")
+        self.object["metadata"]["name"].as_str().unwrap_or_default()
     }
 
     pub fn key(&self) -> Key {

@@ -13,6 +13,7 @@ pub mod identity;
 mod infra;
 pub mod kubeconfig;
 pub mod machine;
+mod namesakes;
 mod place;
 pub mod pool;
 mod roles;
@@ -20,6 +21,7 @@ mod signature;
 pub mod template;
 
 pub use infra::Infra;
+pub use namesakes::Namesake;
 
 use crate::{
     api::{FeatureGates, admission},
@@ -39,14 +41,6 @@ fn no_creation_if(doomed: bool, plan: Plan) -> Plan {
     } else {
         plan
     }
-}
-
-fn taken_by_namesake(id: &Id) -> Problem {
-    let message = format!(
-        "The {} belongs to a Cluster of the same name in another namespace. Use another name or resource group.",
-        id.label()
-    );
-    Problem::new(Reason::NotOwned, message)
 }
 
 /// Adds a resource that `field` names. If the plan has another of that name, the first stays and

@@ -48,7 +48,9 @@ fn nothing_is_lost_either_way(#[case] stored: &str, #[case] view: &str) {
 
     // The API server prunes what a webhook returns.
     for (version, object) in [("v1beta1", stored), ("v1alpha5", view)] {
-        let schema = Schema::of(&crds(), "AzureCluster", version).unwrap();
+        let mut crds = crds().into_iter();
+        let crd = crds.find(|it| it.spec.names.kind == "AzureCluster");
+        let schema = Schema::of(&crd.unwrap(), version).unwrap();
         let mut decoded = object.clone();
         schema.decode(&mut decoded);
         assert_eq!(decoded, object);

@@ -6,13 +6,15 @@
 mod entropy;
 pub(super) mod formats;
 mod metadata;
+mod node;
 mod overlay;
 mod report;
 mod schema;
 mod strangers;
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -22,14 +24,7 @@ pub(super) use self::report::Field;
 pub use self::report::{Cause, Report, Violation, Warning};
 pub use self::schema::Schema;
 pub use self::{metadata::check_metadata, strangers::nearest};
-use super::{
-    AzureClusterIdentitySpec, AzureClusterSpec, AzureClusterTemplateSpec,
-    AzureMachinePoolMachineSpec, AzureMachinePoolSpec, AzureMachinePoolTemplateSpec,
-    AzureMachineSpec, AzureMachineTemplateSpec, AzureManagedClusterSpec,
-    AzureManagedClusterTemplateSpec, AzureManagedControlPlaneSpec,
-    AzureManagedControlPlaneTemplateSpec, AzureManagedMachinePoolSpec,
-    AzureManagedMachinePoolTemplateSpec, FeatureGates, GROUP, VERSION, crds,
-};
+use super::{FeatureGates, GROUP, VERSION, crd::definition};
 
 /// A create or an update.
 #[derive(Clone, Copy, Debug)]
@@ -115,93 +110,47 @@ pub(super) trait Rules: Clone + Serialize + DeserializeOwned {
 /// One of our kinds.
 pub struct Kind {
     name: &'static str,
-    schema: Schema,
+    definition: fn() -> CustomResourceDefinition,
+    /// Made at its first use, as most installations have objects of few kinds.
+    schema: OnceLock<Schema>,
     mutate: Option<Mutate>,
     validate: fn(&Request) -> Report,
 }
 
 type Mutate = fn(&Schema, &Request, &dyn Entropy) -> Result<Verdict, EntropyError>;
 
-static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
-    let crds = crds();
-    let kind = |name, mutate, validate| Kind {
-        name,
-        schema: Schema::of(&crds, name, VERSION).expect("every kind has a definition"),
-        mutate,
-        validate,
+/// `defaults` marks the kinds that have a defaulting webhook.
+macro_rules! kinds {
+    ($($name:ident: $spec:ident $(+ $defaults:ident)?,)*) => {
+        vec![$(Kind {
+            name: stringify!($name),
+            definition: definition::<super::$name>,
+            schema: OnceLock::new(),
+            mutate: kinds!(@ $spec $($defaults)?),
+            validate: validate::<super::$spec>,
+        }),*]
     };
-    vec![
-        kind(
-            "AzureCluster",
-            Some(mutate::<AzureClusterSpec>),
-            validate::<AzureClusterSpec>,
-        ),
-        kind(
-            "AzureClusterIdentity",
-            None,
-            validate::<AzureClusterIdentitySpec>,
-        ),
-        kind(
-            "AzureClusterTemplate",
-            Some(mutate::<AzureClusterTemplateSpec>),
-            validate::<AzureClusterTemplateSpec>,
-        ),
-        kind(
-            "AzureMachine",
-            Some(mutate::<AzureMachineSpec>),
-            validate::<AzureMachineSpec>,
-        ),
-        kind(
-            "AzureMachinePool",
-            Some(mutate::<AzureMachinePoolSpec>),
-            validate::<AzureMachinePoolSpec>,
-        ),
-        kind(
-            "AzureMachinePoolMachine",
-            None,
-            validate::<AzureMachinePoolMachineSpec>,
-        ),
-        kind(
-            "AzureMachinePoolTemplate",
-            None,
-            validate::<AzureMachinePoolTemplateSpec>,
-        ),
-        kind(
-            "AzureMachineTemplate",
-            Some(mutate::<AzureMachineTemplateSpec>),
-            validate::<AzureMachineTemplateSpec>,
-        ),
-        kind(
-            "AzureManagedCluster",
-            None,
-            validate::<AzureManagedClusterSpec>,
-        ),
-        kind(
-            "AzureManagedClusterTemplate",
-            None,
-            validate::<AzureManagedClusterTemplateSpec>,
-        ),
-        kind(
-            "AzureManagedControlPlane",
-            Some(mutate::<AzureManagedControlPlaneSpec>),
-            validate::<AzureManagedControlPlaneSpec>,
-        ),
-        kind(
-            "AzureManagedControlPlaneTemplate",
-            Some(mutate::<AzureManagedControlPlaneTemplateSpec>),
-            validate::<AzureManagedControlPlaneTemplateSpec>,
-        ),
-        kind(
-            "AzureManagedMachinePool",
-            Some(mutate::<AzureManagedMachinePoolSpec>),
-            validate::<AzureManagedMachinePoolSpec>,
-        ),
-        kind(
-            "AzureManagedMachinePoolTemplate",
-            Some(mutate::<AzureManagedMachinePoolTemplateSpec>),
-            validate::<AzureManagedMachinePoolTemplateSpec>,
-        ),
-    ]
+    (@ $spec:ident) => { None };
+    (@ $spec:ident defaults) => { Some(mutate::<super::$spec>) };
+}
+
+static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
+    kinds! {
+        AzureCluster: AzureClusterSpec + defaults,
+        AzureClusterIdentity: AzureClusterIdentitySpec,
+        AzureClusterTemplate: AzureClusterTemplateSpec + defaults,
+        AzureMachine: AzureMachineSpec + defaults,
+        AzureMachinePool: AzureMachinePoolSpec + defaults,
+        AzureMachinePoolMachine: AzureMachinePoolMachineSpec,
+        AzureMachinePoolTemplate: AzureMachinePoolTemplateSpec,
+        AzureMachineTemplate: AzureMachineTemplateSpec + defaults,
+        AzureManagedCluster: AzureManagedClusterSpec,
+        AzureManagedClusterTemplate: AzureManagedClusterTemplateSpec,
+        AzureManagedControlPlane: AzureManagedControlPlaneSpec + defaults,
+        AzureManagedControlPlaneTemplate: AzureManagedControlPlaneTemplateSpec + defaults,
+        AzureManagedMachinePool: AzureManagedMachinePoolSpec + defaults,
+        AzureManagedMachinePoolTemplate: AzureManagedMachinePoolTemplateSpec + defaults,
+    }
 });
 
 impl Kind {
@@ -224,7 +173,8 @@ impl Kind {
 
     /// The schema of the stored version.
     pub fn schema(&self) -> &Schema {
-        &self.schema
+        let make = || Schema::of(&(self.definition)(), VERSION);
+        (self.schema).get_or_init(|| make().expect("every kind has its stored version"))
     }
 
     /// Whether the kind has a defaulting webhook.
@@ -239,7 +189,7 @@ impl Kind {
         entropy: &dyn Entropy,
     ) -> Result<Verdict, EntropyError> {
         match self.mutate {
-            Some(mutate) => mutate(&self.schema, request, entropy),
+            Some(mutate) => mutate(self.schema(), request, entropy),
             None => Ok(Verdict {
                 object: request.object.clone(),
                 report: Report::default(),
@@ -270,7 +220,7 @@ pub enum AdmitError {
 pub fn admit(request: &Request, entropy: &dyn Entropy) -> Result<Verdict, AdmitError> {
     let kind = Kind::of(request.object).ok_or(AdmitError::ForeignKind)?;
     let mut decoded = request.object.clone();
-    let mut report = kind.schema.decode(&mut decoded);
+    let mut report = kind.schema().decode(&mut decoded);
     // Status is written only through its subresource.
     if let Some(fields) = decoded.as_object_mut() {
         fields.remove("status");
@@ -288,10 +238,10 @@ pub fn admit(request: &Request, entropy: &dyn Entropy) -> Result<Verdict, AdmitE
     )?;
     report.extend(mutated);
     if report.allows() {
-        kind.schema.decode(&mut object);
-        let mut of_schema = kind.schema.validate(&object);
+        kind.schema().decode(&mut object);
+        let mut of_schema = kind.schema().validate(&object);
         if let Some(old) = request.old {
-            of_schema.forgive(&kind.schema.validate(old));
+            of_schema.forgive(&kind.schema().validate(old));
         }
         let mut of_rules = kind.validate(&Request {
             object: &object,

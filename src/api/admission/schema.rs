@@ -5,29 +5,25 @@
 
 use std::collections::HashSet;
 
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
-    CustomResourceDefinition, JSONSchemaProps, JSONSchemaPropsOrArray, JSONSchemaPropsOrBool,
-};
-use regex::Regex;
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use serde_json::{Map, Value};
 
+use super::node::{Node, Unique};
 use super::{Cause, Field, Report};
 
 /// The schema of one version of a kind.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Schema {
-    pub(super) root: JSONSchemaProps,
+    pub(super) root: Node,
 }
 
 impl Schema {
-    /// Finds the schema of `kind` at `version`.
-    pub fn of(crds: &[CustomResourceDefinition], kind: &str, version: &str) -> Option<Self> {
-        let crd = crds.iter().find(|crd| crd.spec.names.kind == kind)?;
+    /// `None` if the definition has no such version.
+    pub fn of(crd: &CustomResourceDefinition, version: &str) -> Option<Self> {
         let version = crd.spec.versions.iter().find(|it| it.name == version)?;
-        let mut root = version.schema.as_ref()?.open_api_v3_schema.clone()?;
+        let mut root = Node::new(version.schema.as_ref()?.open_api_v3_schema.as_ref()?);
         // The API server has its own rules for metadata.
-        let metadata = root.properties.as_mut()?.get_mut("metadata")?;
-        metadata.x_kubernetes_preserve_unknown_fields = Some(true);
+        root.properties.get_mut("metadata")?.keeps_unknown_fields = true;
         Some(Self { root })
     }
 
@@ -55,33 +51,19 @@ impl Schema {
     /// webhook mended them before the schema saw them.
     pub(super) fn quote_fractions(&self, object: &mut Value) {
         visit(&self.root, object, &|schema, value| {
-            if schema.x_kubernetes_int_or_string == Some(true) && value.is_f64() {
+            if schema.is_int_or_string && value.is_f64() {
                 *value = value.to_string().into();
             }
         });
     }
 }
 
-pub(super) fn child<'a>(schema: &'a JSONSchemaProps, name: &str) -> Option<&'a JSONSchemaProps> {
-    match &schema.additional_properties {
-        Some(JSONSchemaPropsOrBool::Schema(values)) => Some(values),
-        _ => schema.properties.as_ref()?.get(name),
-    }
-}
-
-pub(super) fn item(schema: &JSONSchemaProps) -> Option<&JSONSchemaProps> {
-    match &schema.items {
-        Some(JSONSchemaPropsOrArray::Schema(item)) => Some(item),
-        _ => None,
-    }
-}
-
-fn visit(schema: &JSONSchemaProps, value: &mut Value, act: &impl Fn(&JSONSchemaProps, &mut Value)) {
+fn visit(schema: &Node, value: &mut Value, act: &impl Fn(&Node, &mut Value)) {
     act(schema, value);
-    match (value, item(schema)) {
+    match (value, schema.item()) {
         (Value::Object(fields), _) => {
             for (name, value) in fields {
-                if let Some(schema) = child(schema, name) {
+                if let Some(schema) = schema.child(name) {
                     visit(schema, value, act);
                 }
             }
@@ -93,30 +75,28 @@ fn visit(schema: &JSONSchemaProps, value: &mut Value, act: &impl Fn(&JSONSchemaP
     }
 }
 
-fn fill_required(schema: &JSONSchemaProps, value: &mut Value) {
+fn fill_required(schema: &Node, value: &mut Value) {
     let Value::Object(fields) = value else { return };
-    for name in schema.required.iter().flatten() {
-        let Some(field) = child(schema, name) else {
+    for name in &schema.required {
+        let Some(field) = schema.child(name) else {
             continue;
         };
         let empty = match field.type_.as_deref() {
             Some("string") => Value::from(""),
             Some("integer") => Value::from(0),
             Some("boolean") => Value::from(false),
-            Some("object") if field.required.as_ref().is_some_and(|it| it == &["enabled"]) => {
-                Map::new().into()
-            }
+            Some("object") if field.required == ["enabled"] => Map::new().into(),
             _ => continue,
         };
         fields.entry(name).or_insert(empty);
     }
 }
 
-fn fill_added(schema: &JSONSchemaProps, value: &mut Value, old: &Value) {
-    match (value, old, item(schema)) {
+fn fill_added(schema: &Node, value: &mut Value, old: &Value) {
+    match (value, old, schema.item()) {
         (Value::Object(fields), _, _) => {
             for (name, value) in fields {
-                match (child(schema, name), old.get(name)) {
+                match (schema.child(name), old.get(name)) {
                     (Some(schema), Some(old)) => fill_added(schema, value, old),
                     (Some(schema), None) if value.is_object() => {
                         visit(schema, value, &fill_required)
@@ -135,24 +115,24 @@ fn fill_added(schema: &JSONSchemaProps, value: &mut Value, old: &Value) {
     }
 }
 
-fn decode(schema: &JSONSchemaProps, value: &mut Value, at: &Field) {
-    match (value, item(schema)) {
-        _ if schema.x_kubernetes_preserve_unknown_fields == Some(true) => {}
+fn decode(schema: &Node, value: &mut Value, at: &Field) {
+    match (value, schema.item()) {
+        _ if schema.keeps_unknown_fields => {}
         (Value::Object(fields), _) => {
             fields.retain(|name, value| {
-                let known = child(schema, name).is_some();
+                let known = schema.child(name).is_some();
                 if !known {
                     at.field(name).warn("is not a known field, and is dropped");
                 }
                 known && !value.is_null()
             });
-            for (name, schema) in schema.properties.iter().flatten() {
+            for (name, schema) in &schema.properties {
                 if let Some(default) = &schema.default {
-                    fields.entry(name).or_insert_with(|| default.0.clone());
+                    fields.entry(name).or_insert_with(|| default.clone());
                 }
             }
             for (name, value) in fields {
-                if let Some(schema) = child(schema, name) {
+                if let Some(schema) = schema.child(name) {
                     decode(schema, value, &at.field(name));
                 }
             }
@@ -166,8 +146,8 @@ fn decode(schema: &JSONSchemaProps, value: &mut Value, at: &Field) {
     }
 }
 
-fn validate(schema: &JSONSchemaProps, value: &Value, at: &Field) {
-    let either = schema.x_kubernetes_int_or_string == Some(true);
+fn validate(schema: &Node, value: &Value, at: &Field) {
+    let either = schema.is_int_or_string;
     let type_ = schema.type_.as_deref().unwrap_or("integer or string");
     match value {
         Value::Object(fields) if type_ == "object" => validate_object(schema, fields, at),
@@ -175,7 +155,7 @@ fn validate(schema: &JSONSchemaProps, value: &Value, at: &Field) {
         Value::String(text) if type_ == "string" || either => validate_string(schema, text, at),
         Value::Bool(_) if type_ == "boolean" => {}
         Value::Number(number) if (type_ == "integer" || either) && number.is_i64() => {
-            if let (Some(number), Some("int32")) = (number.as_i64(), schema.format.as_deref()) {
+            if let Some(number) = number.as_i64().filter(|_| schema.is_int32) {
                 at.within(number, i32::MIN.into()..=i32::MAX.into());
             }
             validate_bounds(schema, number.as_f64().unwrap_or_default(), at);
@@ -184,8 +164,8 @@ fn validate(schema: &JSONSchemaProps, value: &Value, at: &Field) {
     }
 }
 
-fn validate_bounds(schema: &JSONSchemaProps, number: f64, at: &Field) {
-    match (schema.minimum, schema.maximum) {
+fn validate_bounds(schema: &Node, number: f64, at: &Field) {
+    match schema.bounds {
         (Some(least), Some(most)) => at.within(number, least..=most),
         (Some(least), None) if number < least => {
             at.refuse(
@@ -203,37 +183,35 @@ fn validate_bounds(schema: &JSONSchemaProps, number: f64, at: &Field) {
     }
 }
 
-fn validate_object(schema: &JSONSchemaProps, fields: &Map<String, Value>, at: &Field) {
+fn validate_object(schema: &Node, fields: &Map<String, Value>, at: &Field) {
     for name in schema
         .required
         .iter()
-        .flatten()
         .filter(|name| !fields.contains_key(*name))
     {
         at.field(name).required("is required");
     }
     for (name, value) in fields {
-        if let Some(schema) = child(schema, name) {
+        if let Some(schema) = schema.child(name) {
             validate(schema, value, &at.field(name));
         }
     }
 }
 
-fn validate_array(schema: &JSONSchemaProps, items: &[Value], at: &Field) {
+fn validate_array(schema: &Node, items: &[Value], at: &Field) {
     if let Some(most) = schema.max_items.filter(|most| exceeds(items.len(), *most)) {
         at.refuse(Cause::Invalid, format!("must have at most {most} items"));
     }
-    let key_name = schema.x_kubernetes_list_map_keys.iter().flatten().next();
     let mut seen = HashSet::new();
     for (index, value) in items.iter().enumerate() {
         let at = at.entry(index);
-        if let Some(schema) = item(schema) {
+        if let Some(schema) = schema.item() {
             validate(schema, value, &at);
         }
-        let (at, key) = match (schema.x_kubernetes_list_type.as_deref(), key_name) {
-            (Some("set"), _) => (at, Some(value)),
-            (Some("map"), Some(name)) => (at.field(name), value.get(name)),
-            _ => continue,
+        let (at, key) = match &schema.unique {
+            Unique::Item => (at, Some(value)),
+            Unique::Field(name) => (at.field(name), value.get(name)),
+            Unique::Nothing => continue,
         };
         if let Some(key) = key.and_then(Value::as_str) {
             at.unique(key, &mut seen);
@@ -241,31 +219,28 @@ fn validate_array(schema: &JSONSchemaProps, items: &[Value], at: &Field) {
     }
 }
 
-fn validate_string(schema: &JSONSchemaProps, text: &str, at: &Field) {
-    if let Some(values) = &schema.enum_ {
-        let values: Vec<_> = values.iter().filter_map(|value| value.0.as_str()).collect();
+fn validate_string(schema: &Node, text: &str, at: &Field) {
+    if let Some(values) = &schema.choices {
+        let values: Vec<_> = values.iter().map(String::as_str).collect();
         at.one_of(text, &values);
     }
-    let length = text.chars().count();
-    if let Some(most) = schema.max_length.filter(|most| exceeds(length, *most)) {
+    let (length, (least, most)) = (text.chars().count(), schema.lengths);
+    if let Some(most) = most.filter(|most| exceeds(length, *most)) {
         at.refuse(
             Cause::Invalid,
             format!("must have at most {most} characters"),
         );
     }
-    if let Some(least) = schema
-        .min_length
-        .filter(|least| !exceeds(length, least - 1))
-    {
+    if let Some(least) = least.filter(|least| !exceeds(length, least - 1)) {
         at.refuse(
             Cause::Invalid,
             format!("must have {least} or more characters"),
         );
     }
     if let Some(pattern) = &schema.pattern
-        && !Regex::new(pattern).is_ok_and(|regex| regex.is_match(text))
+        && !pattern.matches(text)
     {
-        at.invalid(text, format_args!("of the form {pattern}"));
+        at.invalid(text, format_args!("of the form {}", pattern.0));
     }
 }
 

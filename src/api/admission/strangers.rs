@@ -2,21 +2,22 @@
 
 use std::collections::VecDeque;
 
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::JSONSchemaProps;
 use serde_json::Value;
 
-use super::{
-    Field, Report, Schema,
-    schema::{child, item},
-};
+use super::{Field, Report, Schema, node::Node};
 
 /// The name that `given` is most likely a slip for.
 pub fn nearest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     const LONGEST: usize = 100;
+    const FURTHEST: usize = 3;
     let given = Some(given.to_lowercase()).filter(|it| it.len() <= LONGEST)?;
+    let length = given.chars().count();
+    let in_reach = (known.into_iter()).filter(|it| it.chars().count().abs_diff(length) <= FURTHEST);
     let distance = |name: &str| strsim::damerau_levenshtein(&given, &name.to_lowercase());
-    let best = known.into_iter().min_by_key(|name| distance(name))?;
-    (distance(best) <= best.len().div_ceil(4).min(3)).then_some(best)
+    let (distance, best) = in_reach
+        .map(|it| (distance(it), it))
+        .min_by_key(|it| it.0)?;
+    (distance <= best.len().div_ceil(4).min(FURTHEST)).then_some(best)
 }
 
 /// `elsewhere` is asked for the path of a field of this very name, if no sibling is like it.
@@ -42,14 +43,13 @@ impl Schema {
         Report::gather(|root| self.visit(&self.root, object, root))
     }
 
-    fn visit(&self, schema: &JSONSchemaProps, value: &Value, at: &Field) {
-        match (value, item(schema)) {
-            _ if schema.x_kubernetes_preserve_unknown_fields == Some(true) => {}
+    fn visit(&self, schema: &Node, value: &Value, at: &Field) {
+        match (value, schema.item()) {
+            _ if schema.keeps_unknown_fields => {}
             (Value::Object(fields), _) if schema.type_.as_deref() == Some("object") => {
                 for (name, value) in fields {
-                    let siblings = schema.properties.iter().flatten();
-                    let siblings = siblings.map(|(name, _)| name.as_str());
-                    match child(schema, name) {
+                    let siblings = schema.properties.keys().map(String::as_str);
+                    match schema.child(name) {
                         Some(schema) => self.visit(schema, value, &at.field(name)),
                         None => refuse_stranger(at, name, siblings, || self.path_of(name)),
                     }
@@ -66,10 +66,10 @@ impl Schema {
 
     /// The shallowest field of the spec that has this name, for one that is wrongly indented.
     fn path_of(&self, name: &str) -> Option<String> {
-        let mut pending = VecDeque::from([("spec".to_owned(), child(&self.root, "spec")?)]);
+        let mut pending = VecDeque::from([("spec".to_owned(), self.root.child("spec")?)]);
         while let Some((path, schema)) = pending.pop_front() {
-            pending.extend(item(schema).map(|item| (format!("{path}[]"), item)));
-            for (other, schema) in schema.properties.iter().flatten() {
+            pending.extend(schema.item().map(|item| (format!("{path}[]"), item)));
+            for (other, schema) in &schema.properties {
                 if other == name {
                     return Some(format!("{path}.{name}"));
                 }

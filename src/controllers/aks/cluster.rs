@@ -1,7 +1,7 @@
 //! AzureManagedCluster. It only passes the control plane's endpoint on to Cluster API.
 
 use crate::{
-    api::{AzureManagedCluster, AzureManagedClusterStatus, Condition, Initialization},
+    api::{AzureManagedCluster, AzureManagedClusterStatus, Initialization},
     controllers::{
         capi::{self, Cluster},
         context::{Context, Waker},
@@ -20,10 +20,6 @@ impl Managed for AzureManagedCluster {
 
     fn status(&self) -> Option<&Self::Status> {
         self.status.as_ref()
-    }
-
-    fn conditions(status: &mut Self::Status) -> &mut Vec<Condition> {
-        &mut status.conditions
     }
 
     fn waker(cx: &Context) -> &Waker<Self> {

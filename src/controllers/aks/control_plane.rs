@@ -5,24 +5,21 @@ use kube::ResourceExt;
 
 use super::{credentials::Credentials, pools, referenced};
 use crate::{
-    api::{
-        AzureManagedControlPlane, AzureManagedControlPlaneStatus, Condition,
-        ControlPlaneInitialization,
-    },
+    api::{AzureManagedControlPlane, AzureManagedControlPlaneStatus, ControlPlaneInitialization},
     arm::Client,
     controllers::{
         capi::{self, Cluster, is_deleting},
-        cluster::all_gone,
         compute::problem_of,
         context::{Context, Waker, namespace},
         identity,
         lifecycle::{Halt, Managed},
-        subject::{Subject, ledger_of},
+        relatives::{all_gone, may_begin},
+        subject::Subject,
     },
     engine::{Problem, Reason, Report},
     plan::aks::{
         Aks,
-        control_plane::{self as plan, AVAILABLE, Input, Namesake},
+        control_plane::{self as plan, AVAILABLE, Input},
     },
     services::aks::{cluster::Ranges, patches::Texts},
 };
@@ -38,10 +35,6 @@ impl Managed for AzureManagedControlPlane {
 
     fn status(&self) -> Option<&Self::Status> {
         self.status.as_ref()
-    }
-
-    fn conditions(status: &mut Self::Status) -> &mut Vec<Condition> {
-        &mut status.conditions
     }
 
     fn waker(cx: &Context) -> &Waker<Self> {
@@ -66,7 +59,13 @@ impl Managed for AzureManagedControlPlane {
         let aks = cx.aks(&object, &name)?;
         let access = identity::resolve(cx, namespace(&object), &aks.origin).await?;
         if subject.holds_nothing() {
-            may_begin(cx, &object, &aks)?;
+            may_begin(&cx.stores.control_planes, &object, |it| {
+                let foundations = cx.aks(it, &name).map(|it| it.foundations());
+                (
+                    foundations.unwrap_or_default(),
+                    it.status().is_some_and(|it| it.ready),
+                )
+            })?;
         }
         identity::enrol_and_hold(subject, aks.origin.clone(), &access.identity).await?;
         let client = access.client.previewing(aks.preview);
@@ -165,20 +164,4 @@ async fn converge(
         control_plane_initialized: Some(true),
     });
     Ok(report)
-}
-
-/// Refuses to start what would take another cluster's resources.
-fn may_begin(cx: &Context, object: &AzureManagedControlPlane, aks: &Aks) -> Result<(), Problem> {
-    let namesakes = cx.stores.control_planes.state_filter(|other| {
-        namespace(other) != namespace(object) && other.cluster_name() == object.cluster_name()
-    });
-    let objection = namesakes.iter().find_map(|other| {
-        let namesake = Namesake {
-            object: other,
-            aks: cx.aks(other, &aks.site.cluster).ok()?,
-            ledger: ledger_of(&**other).unwrap_or_default(),
-        };
-        namesake.objection(object, aks)
-    });
-    objection.map_or(Ok(()), Err)
 }

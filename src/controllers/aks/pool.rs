@@ -5,9 +5,7 @@ use serde_json::{Value, json};
 
 use super::{pool_of, pools, referenced};
 use crate::{
-    api::{
-        AzureManagedControlPlane, AzureManagedMachinePool, AzureManagedMachinePoolStatus, Condition,
-    },
+    api::{AzureManagedControlPlane, AzureManagedMachinePool, AzureManagedMachinePoolStatus},
     arm::Client,
     controllers::{
         capi::{self, Cluster, MachinePool, REPLICAS_MANAGED_BY, is_deleting},
@@ -39,10 +37,6 @@ impl Managed for AzureManagedMachinePool {
 
     fn status(&self) -> Option<&Self::Status> {
         self.status.as_ref()
-    }
-
-    fn conditions(status: &mut Self::Status) -> &mut Vec<Condition> {
-        &mut status.conditions
     }
 
     fn waker(cx: &Context) -> &Waker<Self> {

@@ -3,14 +3,11 @@
 use kube::ResourceExt;
 use serde_json::Value;
 
+pub use super::status::{AVAILABLE, Findings, findings};
 use super::{
     Aks, Referenced, add, network, obstacle, patches,
     pool::{Pool, require_subnet},
     stopped,
-};
-pub use super::{
-    namesakes::Namesake,
-    status::{AVAILABLE, Findings, findings},
 };
 use crate::{
     api::AzureManagedControlPlane,

@@ -5,7 +5,6 @@
 
 pub mod control_plane;
 mod layout;
-mod namesakes;
 mod network;
 pub mod pool;
 mod status;

@@ -6,7 +6,6 @@ mod endpoint;
 mod findings;
 mod guards;
 mod load_balancers;
-mod namesakes;
 mod network;
 mod notes;
 mod rules;
@@ -14,7 +13,6 @@ mod rules;
 use std::collections::BTreeSet;
 
 pub use findings::{failure_domains, fills};
-pub use namesakes::Namesake;
 
 use super::{Infra, complete_if_sound, no_creation_if};
 use crate::{

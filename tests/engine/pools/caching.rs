@@ -333,6 +333,25 @@ async fn a_bad_image_gives_way_to_the_last_good_one(
     assert_eq!((pool.in_use(), &pool.ids()[..3]), (good, &serving[..]));
 }
 
+#[tokio::test(start_paused = true)]
+async fn the_time_to_join_starts_anew_after_a_pause() {
+    let (mut pool, _disks) = running(UNIFORM, 2).await;
+    pool.on_every_disk(|disk| fs::remove_file(disk.join(KUBELET)));
+    pool.cache(json!({ "joinTimeout": "1h" }));
+    pool.end_run().await;
+    let version = pool.in_use();
+    pool.scale(3);
+    pool.pass(HOUR * 3 / 4).await;
+    pool.change(|kube| {
+        let since = kube.clock.now();
+        let resumed = json!({ "type": "Paused", "status": "False", "lastTransitionTime": since });
+        kube.status.conditions = vec![serde_json::from_value(resumed).unwrap()];
+    });
+    pool.pass(HOUR * 3 / 4).await;
+    assert_eq!(pool.in_use(), version);
+    pool.reported(Reason::ImageRolledBack).await;
+}
+
 #[rstest]
 #[case::no_room("AllocationFailed", true)]
 #[case::no_boot("OSProvisioningTimedOut", false)]

@@ -132,6 +132,7 @@ impl Controller {
                 kube.disturbances,
             )
         };
+        object.status = Some(status.clone());
         let limits = machine_pool
             .as_ref()
             .map(|it| Limits::new(it.replicas, &object.spec.strategy.limits()));

@@ -15,7 +15,7 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use crate::identity::{FIRST, Principal};
 
 const JOIN: &str = "Microsoft.Network/natGateways/join/action";
-const CHANGES: u8 = 2;
+pub const CHANGES: u8 = 2;
 
 pub async fn seen_before_it_happens(cluster: Cluster) -> Result<()> {
     let mut manifest = cluster.generate(1, 1).await?;
@@ -52,6 +52,7 @@ pub async fn seen_before_it_happens(cluster: Cluster) -> Result<()> {
         Ok(())
     })
     .await?;
+    a_new_port_shows(&cluster, manifest.clone()).await?;
     a_drift_shows(&cluster, &manifest).await?;
     let edited = an_edit_shows(&cluster, manifest).await?;
     pause(false).await?;
@@ -70,7 +71,7 @@ pub async fn seen_before_it_happens(cluster: Cluster) -> Result<()> {
     Ok(())
 }
 
-async fn plan(cluster: &Cluster, manifest: &Manifest, words: &[&str]) -> Result<Run> {
+pub async fn plan(cluster: &Cluster, manifest: &Manifest, words: &[&str]) -> Result<Run> {
     let namespace = format!("--namespace={}", cluster.name);
     let flags = ["--filename=-", "--live", "--detailed-exitcode", &namespace];
     let words = [&flags, words].concat();
@@ -122,6 +123,13 @@ async fn the_tree_follows(
     let patch = json!({ "spec": { "additionalTags": { "granted": "yes" } } });
     cluster.merge(Kind::AZURE_CLUSTER, name, patch).await?;
     until(&format!("AzureCluster {name}  Ready")).await
+}
+
+/// The edit is to Cluster API's own object.
+async fn a_new_port_shows(cluster: &Cluster, mut manifest: Manifest) -> Result<()> {
+    manifest.spec("Cluster")?["clusterNetwork"]["apiServerPort"] = json!(7443);
+    let planned = plan(cluster, &manifest, &[]).await?;
+    (planned.ends(CHANGES, &["backendPort: 6443 -> 7443"])).map(drop)
 }
 
 async fn a_drift_shows(cluster: &Cluster, manifest: &Manifest) -> Result<()> {

@@ -12,6 +12,8 @@ use sandbox::suite::quiet::{Calm, resyncs};
 use sandbox::suite::{expect, history};
 use serde_json::{Value, json};
 
+use crate::gitops;
+
 const OLD: &str = "v1.33.5";
 const NEW: &str = "v1.34.3";
 const SYSTEM: &str = "pool0";
@@ -52,6 +54,7 @@ pub async fn life(cluster: Cluster) -> Result<()> {
     check_nodes(&aks, &aks.settled(OLD, &pools(OLD)).await?).await?;
     check_exports(&aks).await?;
     reapplied(&aks, &manifest).await?;
+    an_upgrade_shows(&aks, manifest.clone()).await?;
 
     tokio::try_join!(joined::both_ways(&aks), async {
         autoscaled::followed(&aks, &manifest).await?;
@@ -151,6 +154,14 @@ async fn reapplied(aks: &Aks, manifest: &Manifest) -> Result<()> {
     }
     resyncs(&aks.cluster, 1).await?;
     expect::no_write_since(&aks.cluster, start).await
+}
+
+async fn an_upgrade_shows(aks: &Aks, mut manifest: Manifest) -> Result<()> {
+    manifest.spec("AzureManagedControlPlane")?["version"] = json!(NEW);
+    let change = format!("kubernetesVersion: {:?} -> {:?}", &OLD[1..], &NEW[1..]);
+    let planned = gitops::plan(&aks.cluster, &manifest, &[]).await?;
+    let phrases = [&change, "0 to create, 1 to update, 0 to replace"];
+    planned.ends(gitops::CHANGES, &phrases).map(drop)
 }
 
 /// The pools stay pinned while the control plane moves, and are raised later.

@@ -6,7 +6,7 @@ use std::fs;
 
 use anyhow::{Context, Result, ensure};
 use nix::sys::signal::Signal;
-use sandbox::client::{Cluster, Kind, Manifest, Pool, condition, eventually};
+use sandbox::client::{Cluster, Kind, Manifest, Pool, condition, eventually, name};
 use sandbox::json::{items, text};
 use sandbox::simulator::{CLIENT, SUBSCRIPTION};
 use sandbox::suite::command::role;
@@ -126,6 +126,7 @@ async fn warmed(pool: &Pool<'_>) -> Result<String> {
         "the donor has no shield"
     );
 
+    last_in_service_stays(pool).await?;
     budget.allow(1).await?;
     let version = ended(pool, &old, "").await?;
     ensure!(
@@ -161,6 +162,17 @@ async fn warmed(pool: &Pool<'_>) -> Result<String> {
         .await
         .context("files of the donor's remain")?;
     Ok(version)
+}
+
+/// Someone cordons the other Node in place of the donor, whose drain is held up.
+async fn last_in_service_stays(pool: &Pool<'_>) -> Result<()> {
+    let mut nodes = pool.nodes().await?;
+    nodes.sort_by_key(|it| it["spec"]["unschedulable"] == true);
+    let (cluster, [other, donor]) = (pool.cluster, [0, 1].map(|at| name(&nodes[at])));
+    cluster.kubectl(&["cordon", other]).await?;
+    cluster.kubectl(&["uncordon", donor]).await?;
+    says(pool, "DrainingDonor", &format!("{donor} stays in service")).await?;
+    cluster.kubectl(&["uncordon", other]).await.map(drop)
 }
 
 /// The manager dies at the end of each stage, before it can record that. The donor has no kubelet.
