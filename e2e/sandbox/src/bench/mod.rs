@@ -6,6 +6,8 @@ mod churn;
 mod fleet;
 mod floor;
 mod footprint;
+mod growth;
+mod live;
 mod objects;
 mod pool;
 mod probe;
@@ -18,10 +20,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
-use futures::future::try_join_all;
+use futures::future::join_all;
 
 use self::fleet::Size;
-use self::report::{Report, Row};
+use self::report::Report;
 use self::rig::Rig;
 
 #[derive(Args)]
@@ -59,8 +61,8 @@ enum Part {
 /// What is timed runs alone. The parts that only count share the machine.
 const ROUNDS: [&[Part]; 3] = [
     &[Part::Validate],
-    &[Part::Idle, Part::Wide, Part::Pool, Part::Churn],
     &[Part::Fleets],
+    &[Part::Idle, Part::Wide, Part::Pool, Part::Churn],
 ];
 
 pub async fn run(flags: &Flags) -> Result<()> {
@@ -71,9 +73,7 @@ pub async fn run(flags: &Flags) -> Result<()> {
             clusters: clusters.into(),
             machines: flags.machines.into(),
         };
-        let (rig, alone) = tokio::try_join!(fleet::rig(dir, size), probe::alone(dir, report))?;
-        let cost = fleet::build(&rig, size, report).await?;
-        fleet::live(&rig, size, (cost, alone), report).await?;
+        report.ended(one_fleet(size, dir, report).await);
     } else {
         let chosen = [flags.only.as_slice()];
         for round in if flags.only.is_empty() {
@@ -81,7 +81,8 @@ pub async fn run(flags: &Flags) -> Result<()> {
         } else {
             &chosen
         } {
-            try_join_all(round.iter().map(|it| part(*it, dir, report))).await?;
+            let run = async |it: &Part| report.ended(part(*it, dir, report).await);
+            join_all(round.iter().map(run)).await;
         }
     }
     println!("{report}");
@@ -92,6 +93,13 @@ pub async fn run(flags: &Flags) -> Result<()> {
     let missed = report.missed();
     ensure!(missed == 0, "{missed} of the targets were missed");
     Ok(())
+}
+
+async fn one_fleet(size: Size, dir: &Path, report: &Report) -> Result<()> {
+    let (rig, alone) = tokio::try_join!(fleet::rig(dir, size), probe::alone(dir, report))?;
+    let cost = fleet::build(&rig, size, report).await?;
+    fleet::admission(&rig, size, report).await?;
+    live::run(&rig, size, (cost, alone), report).await.map(drop)
 }
 
 async fn part(part: Part, dir: &Path, report: &Report) -> Result<()> {
@@ -105,36 +113,11 @@ async fn part(part: Part, dir: &Path, report: &Report) -> Result<()> {
             };
             let rig = fleet::rig(dir, size).await?;
             fleet::build(&rig, size, report).await?;
-            fleet::restart(&rig, size, report).await?;
-            fleet::resync(&rig, size, report).await
+            live::restart(&rig, size, report).await?;
+            live::resync(&rig, size, report).await
         }
         Part::Pool => pool::run(&Rig::start(dir, "pool", 50).await?, report).await,
         Part::Churn => churn::run(&Rig::start(dir, "churn", 50).await?, report).await,
-        Part::Fleets => {
-            let [small, large] = [100, 1000].map(|clusters| Size {
-                clusters,
-                machines: 5,
-            });
-            let build = async |size| {
-                let rig = fleet::rig(dir, size).await?;
-                anyhow::Ok((fleet::build(&rig, size, report).await?, rig))
-            };
-            // A fleet of 100 leaves the cores idle for most of the time.
-            let first = async { Ok(build(small).await?.0) };
-            let (base, alone) = tokio::try_join!(first, probe::alone(dir, report))?;
-            let (cost, rig) = build(large).await?;
-            for (what, ratio) in [
-                ("peak memory", cost.peak_mib / base.peak_mib),
-                ("CPU time", cost.cpu_seconds / base.cpu_seconds),
-            ] {
-                report.add(Row::at_most(
-                    format!("From 100 to 1,000 clusters: growth of {what}"),
-                    ratio,
-                    10.0,
-                    "times",
-                ));
-            }
-            fleet::live(&rig, large, (cost, alone), report).await
-        }
+        Part::Fleets => growth::run(dir, report).await,
     }
 }

@@ -24,11 +24,11 @@ pub struct Timing {
 
 /// Azure draws each duration anew, so times are compared as multiples of their floors.
 #[derive(Clone, Copy)]
-pub struct Slowness(pub f64);
+pub struct Slowness([f64; 2]);
 
 impl Slowness {
-    fn of([cluster, machine]: [Timing; 2]) -> Self {
-        Self((cluster.seconds + machine.seconds) / (cluster.floor + machine.floor))
+    fn of(timings: [Timing; 2]) -> Self {
+        Self(timings.map(|it| it.seconds / it.floor))
     }
 }
 
@@ -65,15 +65,14 @@ pub async fn meanwhile(
     (team, name): (Team, &str),
     alone: Slowness,
     circumstance: &str,
-) -> Result<Row> {
-    let made = Probe::new(rig, team, name).await?.make().await?;
-    let measure = format!("A new cluster {circumstance}, against its time alone");
-    Ok(Row::at_most(
-        measure,
-        Slowness::of(made).0 / alone.0,
-        LIMIT,
-        "times",
-    ))
+) -> Result<[Row; 2]> {
+    let made = Slowness::of(Probe::new(rig, team, name).await?.make().await?);
+    Ok(
+        [(0, "AzureCluster"), (1, "AzureMachine")].map(|(at, kind)| {
+            let measure = format!("A new {kind} {circumstance}, against its time alone");
+            Row::at_most(measure, made.0[at] / alone.0[at], LIMIT, "times")
+        }),
+    )
 }
 
 pub fn is_of_probe(path: &str) -> bool {

@@ -57,6 +57,17 @@ impl Report {
         self.0.borrow_mut().push(row);
     }
 
+    pub fn extend(&self, rows: impl IntoIterator<Item = Row>) {
+        rows.into_iter().for_each(|it| self.add(it));
+    }
+
+    /// A part that breaks off is a miss, and the others still run.
+    pub fn ended(&self, result: anyhow::Result<()>) {
+        if let Err(error) = result {
+            self.add(Row::at_most(format!("Broken off: {error:#}"), 1.0, 0.0, ""));
+        }
+    }
+
     pub fn missed(&self) -> usize {
         self.0.borrow().iter().filter(|it| !it.met).count()
     }

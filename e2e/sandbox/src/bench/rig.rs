@@ -96,6 +96,14 @@ impl Rig {
         Ok(calls)
     }
 
+    /// How many of them Azure refused for a rate limit.
+    pub async fn throttled_since(&self, mark: Mark) -> Result<usize> {
+        let mut calls = (self.azure.log(&format!("status=429&since={}", mark.azure))).await?;
+        // Network also says 429 of a resource that is busy.
+        calls.retain(|it| it.code.as_deref() != Some("RetryableError"));
+        Ok(calls.len())
+    }
+
     /// The path of each of its writes to the API server.
     pub fn writes_since(&self, mark: Mark) -> Result<Vec<String>> {
         let mut log = BufReader::new(File::open(self.log(WRITES))?);

@@ -1,0 +1,69 @@
+//! Fleets of 100 and of 1,000, and how the manager's costs grow from the one to the other.
+
+use std::convert::Infallible;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+use tokio::time::sleep;
+
+use super::fleet::{self, Cost, Size};
+use super::report::{Report, Row};
+use super::{live, probe};
+use crate::client::Pod;
+
+const SMALL: Size = Size {
+    clusters: 100,
+    machines: 5,
+};
+const LARGE: Size = Size {
+    clusters: 1000,
+    ..SMALL
+};
+
+/// More than a half, as some memory comes with the first cluster: code, connections and SKUs.
+const HALF: f64 = 0.75;
+
+pub async fn run(dir: &Path, report: &Report) -> Result<()> {
+    let small = fleet::rig(dir, SMALL).await?;
+    // It leaves the cores idle for most of the time.
+    let (base, alone) = tokio::try_join!(
+        fleet::build(&small, SMALL, report),
+        probe::alone(dir, report)
+    )?;
+    // The API server takes longer over the large fleet, and time brings resyncs. So the small one
+    // stays up, and the two are compared at the same age.
+    let (pod, mut history) = (small.pod().await?, vec![base]);
+    let large = fleet::rig(dir, LARGE).await?;
+    let cost = tokio::select! {
+        cost = fleet::build(&large, LARGE, report) => cost?,
+        Err(error) = record(&pod, base, &mut history) => return Err(error),
+    };
+    drop(small);
+    let base = *history
+        .iter()
+        .rfind(|it| it.age <= cost.age)
+        .unwrap_or(&base);
+    fleet::admission(&large, LARGE, report).await?;
+    let above_idle = |it: Cost| it.peak_mib - it.idle_mib;
+    for (what, base, cost) in [
+        ("MiB above idle", above_idle(base), above_idle(cost)),
+        ("s of CPU time", base.cpu_seconds, cost.cpu_seconds),
+    ] {
+        let measure =
+            format!("100 clusters and 1,000 at the same age: {base:.1} and {cost:.1} {what}");
+        report.add(Row::at_most(measure, cost / base, 10.0, "times"));
+    }
+    let split = live::run(&large, LARGE, (cost, alone), report).await?;
+    let share = (split.larger_half_mib - cost.idle_mib) / (split.whole_mib - cost.idle_mib);
+    let measure = "Memory above idle for half of 1,000 clusters, against that for all";
+    report.add(Row::at_most(measure, share, HALF, "times"));
+    Ok(())
+}
+
+async fn record(pod: &Pod, first: Cost, history: &mut Vec<Cost>) -> Result<Infallible> {
+    loop {
+        history.push(first.now(pod)?);
+        sleep(Duration::from_secs(5)).await;
+    }
+}
