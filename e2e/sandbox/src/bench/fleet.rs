@@ -2,7 +2,6 @@
 
 use std::fmt;
 use std::path::Path;
-use std::time::Duration;
 
 use anyhow::Result;
 use tokio::time::Instant;
@@ -10,7 +9,6 @@ use tokio::time::Instant;
 use super::objects::{Site, Team};
 use super::report::{Report, Row};
 use super::rig::{Mark, Rig, each};
-use crate::client::Pod;
 
 pub const SUBSCRIPTIONS: usize = 20;
 pub const SHARES: [&str; 2] = ["even", "odd"];
@@ -22,36 +20,13 @@ pub struct Size {
     pub machines: usize,
 }
 
-/// What a manager has used on a fleet of some age.
+/// What a manager has used until a fleet was ready.
 #[derive(Clone, Copy)]
 pub struct Cost {
-    since: Instant,
     /// Before the fleet's first object.
     pub idle_mib: f64,
-    pub age: Duration,
     pub peak_mib: f64,
     pub cpu_seconds: f64,
-}
-
-impl Cost {
-    fn begin(pod: &Pod) -> Result<Self> {
-        Ok(Self {
-            since: Instant::now(),
-            idle_mib: pod.memory_mib()?,
-            age: Duration::ZERO,
-            peak_mib: pod.peak_mib()?,
-            cpu_seconds: pod.cpu_seconds()?,
-        })
-    }
-
-    pub fn now(self, pod: &Pod) -> Result<Self> {
-        Ok(Self {
-            since: self.since,
-            idle_mib: self.idle_mib,
-            age: self.since.elapsed(),
-            ..Self::begin(pod)?
-        })
-    }
 }
 
 impl fmt::Display for Size {
@@ -106,12 +81,16 @@ pub async fn rig(dir: &Path, size: Size) -> Result<Rig> {
 
 pub async fn build(rig: &Rig, size: Size, report: &Report) -> Result<Cost> {
     let pod = rig.pod().await?;
-    let start = Cost::begin(&pod)?;
+    let (start, idle_mib) = (Instant::now(), pod.memory_mib()?);
     size.make(rig).await?;
-    let cost = start.now(&pod)?;
+    let cost = Cost {
+        idle_mib,
+        peak_mib: pod.peak_mib()?,
+        cpu_seconds: pod.cpu_seconds()?,
+    };
     let (metrics, row) = (pod.metrics().await?, |what| format!("{size}: {what}"));
     report.extend([
-        Row::figure(row("all ready after"), cost.age.as_secs_f64(), "s"),
+        Row::figure(row("all ready after"), start.elapsed().as_secs_f64(), "s"),
         Row::figure(
             row("calls to Azure"),
             metrics.sum("arm_requests_total", &[]),

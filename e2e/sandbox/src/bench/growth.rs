@@ -1,16 +1,12 @@
 //! Fleets of 100 and of 1,000, and how the manager's costs grow from the one to the other.
 
-use std::convert::Infallible;
 use std::path::Path;
-use std::time::Duration;
 
 use anyhow::Result;
-use tokio::time::sleep;
 
 use super::fleet::{self, Cost, Size};
 use super::report::{Report, Row};
 use super::{live, probe};
-use crate::client::Pod;
 
 const SMALL: Size = Size {
     clusters: 100,
@@ -31,27 +27,16 @@ pub async fn run(dir: &Path, report: &Report) -> Result<()> {
         fleet::build(&small, SMALL, report),
         probe::alone(dir, report)
     )?;
-    // The API server takes longer over the large fleet, and time brings resyncs. So the small one
-    // stays up, and the two are compared at the same age.
-    let (pod, mut history) = (small.pod().await?, vec![base]);
-    let large = fleet::rig(dir, LARGE).await?;
-    let cost = tokio::select! {
-        cost = fleet::build(&large, LARGE, report) => cost?,
-        Err(error) = record(&pod, base, &mut history) => return Err(error),
-    };
     drop(small);
-    let base = *history
-        .iter()
-        .rfind(|it| it.age <= cost.age)
-        .unwrap_or(&base);
+    let large = fleet::rig(dir, LARGE).await?;
+    let cost = fleet::build(&large, LARGE, report).await?;
     fleet::admission(&large, LARGE, report).await?;
     let above_idle = |it: Cost| it.peak_mib - it.idle_mib;
     for (what, base, cost) in [
         ("MiB above idle", above_idle(base), above_idle(cost)),
         ("s of CPU time", base.cpu_seconds, cost.cpu_seconds),
     ] {
-        let measure =
-            format!("100 clusters and 1,000 at the same age: {base:.1} and {cost:.1} {what}");
+        let measure = format!("From 100 clusters to 1,000: from {base:.1} to {cost:.1} {what}");
         report.add(Row::at_most(measure, cost / base, 10.0, "times"));
     }
     let split = live::run(&large, LARGE, (cost, alone), report).await?;
@@ -59,11 +44,4 @@ pub async fn run(dir: &Path, report: &Report) -> Result<()> {
     let measure = "Memory above idle for half of 1,000 clusters, against that for all";
     report.add(Row::at_most(measure, share, HALF, "times"));
     Ok(())
-}
-
-async fn record(pod: &Pod, first: Cost, history: &mut Vec<Cost>) -> Result<Infallible> {
-    loop {
-        history.push(first.now(pod)?);
-        sleep(Duration::from_secs(5)).await;
-    }
 }
