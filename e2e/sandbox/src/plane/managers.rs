@@ -24,6 +24,7 @@ use crate::pki::Authority;
 use crate::simulator::Simulator;
 
 pub const OURS: &str = "infrastructure-azure";
+const CORE: &str = "cluster-api";
 
 pub struct Manager {
     name: String,
@@ -117,6 +118,11 @@ impl Manager {
             }
             .to_owned(),
         ]);
+        if provider == CORE {
+            // It does not watch a MachinePool's Machines. One that turns ready after the pool's
+            // last event is counted at the next resync, which by default is ten minutes away.
+            arguments.push("--sync-period=1m".to_owned());
+        }
         let environment = pod.environment().await?;
         Ok(Self {
             name: name.to_owned(),
