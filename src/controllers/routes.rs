@@ -292,9 +292,9 @@ fn users_of(cx: &Context, identity: &AzureClusterIdentity) {
 /// Only names pass through here. A Secret's data is read when it is needed, and is not cached.
 async fn secrets(cx: &Context) {
     let api = watch::api::<PartialObjectMeta<Secret>>(cx);
-    let mut events = watcher(api, watcher::Config::default())
-        .default_backoff()
-        .boxed();
+    // The list is only a way to the watch, and its largest page sets an idle manager's memory.
+    let config = watcher::Config::default().page_size(100);
+    let mut events = watcher(api, config).default_backoff().boxed();
     while let Some(event) = events.next().await {
         let secret = match event {
             Ok(Event::Apply(secret)) => secret,
