@@ -61,8 +61,8 @@ enum Part {
 /// What is timed runs alone. The parts that only count share the machine.
 const ROUNDS: [&[Part]; 3] = [
     &[Part::Validate],
-    &[Part::Fleets],
     &[Part::Idle, Part::Wide, Part::Pool, Part::Churn],
+    &[Part::Fleets],
 ];
 
 pub async fn run(flags: &Flags) -> Result<()> {
