@@ -21,3 +21,4 @@ mod schemas;
 mod seeded;
 mod sign_in;
 mod updates;
+mod upstream;

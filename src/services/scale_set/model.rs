@@ -103,6 +103,17 @@ fn put(body: &mut Value, pointer: &str, value: &Value) {
     }
 }
 
+/// How much is stated of an extension.
+#[derive(Clone, Copy, PartialEq)]
+enum Detail {
+    /// What the spec says and Azure shows.
+    Spec,
+    /// Also when it runs, which is our choice. CAPZ states no order.
+    Public,
+    /// Also its protected settings.
+    Protected,
+}
+
 pub struct Model {
     /// A part of a scale set's body, without extensions.
     body: Value,
@@ -225,15 +236,15 @@ impl Model {
         Live(&self.body).shape()
     }
 
-    fn extension_list(&self, protected: bool) -> Vec<Value> {
+    fn extension_list(&self, detail: Detail) -> Vec<Value> {
         let entry = |(i, spec): (usize, &VmExtension)| {
             let (mut entry, secret) = extension::public_and_protected(spec);
             entry["name"] = json!(spec.name);
-            if protected {
+            if detail == Detail::Protected {
                 lay_over(&mut entry, secret);
             }
             // It holds the instance for up to five minutes, and the node may need the others.
-            if i > 0 && extension::is_bootstrap(&spec.name) {
+            if detail != Detail::Spec && i > 0 && extension::is_bootstrap(&spec.name) {
                 let before: Vec<_> = self.extensions.iter().take(i).map(|it| &it.name).collect();
                 entry["properties"]["provisionAfterExtensions"] = json!(before);
             }
@@ -242,22 +253,22 @@ impl Model {
         self.extensions.iter().enumerate().map(entry).collect()
     }
 
-    fn with_extensions(&self, mut body: Value, protected: bool) -> Value {
+    fn with_extensions(&self, mut body: Value, detail: Detail) -> Value {
         if !self.extensions.is_empty() {
-            let list = self.extension_list(protected);
+            let list = self.extension_list(detail);
             put(&mut body, EXTENSION_LIST, &list.into());
         }
         body
     }
 
     pub(super) fn public(&self) -> Value {
-        let mut body = self.with_extensions(self.body.clone(), false);
+        let mut body = self.with_extensions(self.body.clone(), Detail::Public);
         lay_over(&mut body, json!({ "tags": { MODEL_TAG: self.tag() } }));
         body
     }
 
     pub(super) fn protected(&self) -> Value {
-        self.with_extensions(json!({}), true)
+        self.with_extensions(json!({}), Detail::Protected)
     }
 
     /// Our entries in the lists that policies add to as well.
@@ -300,9 +311,10 @@ impl Model {
             put(body, uefi, at(&self.body, uefi));
         }
         self.revise_identity(body, |id| is_ours(&Entry::item(IDENTITIES, id)));
-        self.revise_extensions(body, |name| is_ours(&Entry::item(EXTENSIONS, name)), false);
+        let is_our_extension = |name: &str| is_ours(&Entry::item(EXTENSIONS, name));
+        self.revise_extensions(body, is_our_extension, Detail::Spec);
         let fields = differences(body, &before);
-        self.revise_extensions(body, |name| is_ours(&Entry::item(EXTENSIONS, name)), true);
+        self.revise_extensions(body, is_our_extension, Detail::Protected);
         lay_over(body, json!({ "tags": { MODEL_TAG: self.tag() } }));
         fields
     }
@@ -324,7 +336,7 @@ impl Model {
         put(body, "/identity", &identity);
     }
 
-    fn revise_extensions(&self, body: &mut Value, is_ours: impl Fn(&str) -> bool, protected: bool) {
+    fn revise_extensions(&self, body: &mut Value, is_ours: impl Fn(&str) -> bool, detail: Detail) {
         let held: Vec<_> = items_of(at(body, EXTENSION_LIST)).cloned().collect();
         let is_anothers = |extension: &&Value| {
             let name = extension["name"].as_str().unwrap_or_default();
@@ -337,7 +349,7 @@ impl Model {
             .iter()
             .filter(is_anothers)
             .cloned()
-            .chain(self.extension_list(protected))
+            .chain(self.extension_list(detail))
             .collect();
         if all != held {
             put(body, EXTENSION_LIST, &all.into());

@@ -1,0 +1,3 @@
+//! The provider beside CAPZ.
+
+mod extensions;
