@@ -33,7 +33,7 @@ pub fn get(world: &World, call: &Call, id: &Id) -> Result<Reply> {
         .ok_or_else(|| resources::not_found(id))?;
     let view = View::of(call);
     let body = show(world, record, &view);
-    Ok(if view.expand.is_empty() {
+    Ok(if matches!(view.expand, "" | "userData") {
         tagged(200, body)
     } else {
         Reply::json(200, body)

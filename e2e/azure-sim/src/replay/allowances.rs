@@ -4,7 +4,7 @@
 use serde_json::Value;
 
 use super::compare::{Answer, Difference};
-use super::{Exchange, Scenario, aks, unsimulated};
+use super::{Exchange, Scenario, aks, unsimulated, vms};
 use crate::id::Id;
 use crate::json::Json;
 
@@ -42,6 +42,11 @@ pub fn reason(difference: &Difference, occasion: &Occasion) -> Option<&'static s
     } = occasion;
     let (place, path) = (difference.place.as_str(), exchange.path());
     let member = place.rsplit('.').next().unwrap_or_default();
+
+    // Two messages differ only if a client would read them differently.
+    if member == "message" && difference.azure.is_some() && difference.simulator.is_some() {
+        return None;
+    }
 
     let deleted = |other: &&Exchange| {
         other.method == "DELETE" && other.status < 300 && other.path().contains(&path)
@@ -102,6 +107,23 @@ pub fn reason(difference: &Difference, occasion: &Occasion) -> Option<&'static s
         );
     }
 
+    let of_target = place.contains(".customDnsConfigs.")
+        || place.ends_with(".privateLinkServiceConnectionState.description")
+        || member == "privateLinkConnectionProperties";
+    if of_target && difference.azure.is_some() && exchange.response.to_string().contains("blob") {
+        return Some("what a storage account tells its private endpoint is not simulated");
+    }
+
+    let renewed = place == "ETag is new" && difference.azure == Some(true.into());
+    if renewed && exchange.is_read() && shows_foreign(&exchange.response) {
+        return Some("it shows a resource of a type that is not simulated");
+    }
+
+    let about_compute = exchange.url.contains("/Microsoft.Compute/");
+    if let Some(reason) = vms::reason(difference, occasion).filter(|_| about_compute) {
+        return Some(reason);
+    }
+
     let about_sets = exchange.url.contains("virtualMachineScaleSet");
     if let Some(reason) = of_scale_set(difference, occasion).filter(|_| about_sets) {
         return Some(reason);
@@ -148,11 +170,6 @@ fn of_scale_set(difference: &Difference, occasion: &Occasion) -> Option<&'static
     let member = place.rsplit(['.', ' ']).next().unwrap_or_default();
     let requests = || occasion.earlier.iter().chain([&exchange]);
     let unasked = |path| !requests().any(|other| other.request.has(path));
-    let viewed = exchange.path().name() == "instanceView";
-    let reported = ["osName", "osVersion", "placementGroupId"].contains(&member)
-        || member.starts_with("platform")
-        || place.starts_with("body.vmAgent.")
-        || (place.starts_with("body.disks.") && member == "time");
     let drawn = [
         "id",
         "name",
@@ -163,9 +180,6 @@ fn of_scale_set(difference: &Difference, occasion: &Occasion) -> Option<&'static
     let made_by_template = requests().all(|other| other.is_read());
 
     Some(match (&difference.azure, &difference.simulator) {
-        (Some(_), None) if viewed && reported => {
-            "the simulator has neither hosts nor guest agents to report on"
-        }
         (Some(_), None) if place.ends_with("linuxConfiguration.enableVMAgentPlatformUpdates") => {
             "a Linux scale set's agent updates are shown in some years and not in others"
         }
@@ -204,5 +218,13 @@ fn is_foreign(value: &Value) -> bool {
     match value {
         Value::Array(items) => !items.is_empty() && items.iter().all(is_foreign),
         _ => Id::parse(value.text("id")).is_some_and(|id| unsimulated(&id).is_some()),
+    }
+}
+
+fn shows_foreign(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(shows_foreign),
+        Value::Object(members) => is_foreign(value) || members.values().any(shows_foreign),
+        _ => false,
     }
 }

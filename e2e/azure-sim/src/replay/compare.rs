@@ -1,19 +1,20 @@
 //! Compares the simulator's answer with Azure's, in both directions: what either has, the other
 //! must have. Only values that are new each time are left out, and even those must be present.
+//! Letter case counts, also in ids.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 use serde_json::Value;
 
 use super::Exchange;
+use super::history::History;
 use crate::json::Json;
 
-/// Members whose text Azure makes up, or words as it likes.
-const MADE_UP: [&str; 12] = [
+/// Members whose text Azure makes up.
+const MADE_UP: [&str; 11] = [
     "etag",
-    "message",
     "ipAddress",
     "macAddress",
     "exactVersion",
@@ -26,8 +27,15 @@ const MADE_UP: [&str; 12] = [
     "uniqueName",
 ];
 
+/// The phrases by which clients tell apart the errors that share a code.
+const CUES: [&str; 3] = [
+    "in progress",
+    "quota",
+    "is not an active virtual machine scale set vm instanceid",
+];
+
 /// GUIDs, times, and the random labels of a scoped DNS name and of an AKS cluster's.
-static FRESH: LazyLock<Option<Regex>> = LazyLock::new(|| {
+pub static FRESH: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let guid = "[0-9a-f]{8}-?[0-9a-f]{4}-?[0-9a-f]{4}-?[0-9a-f]{4}-?[0-9a-f]{12}";
     let time = r"\d{4}-\d\d-\d\dT[\d:.]+(Z|\+00:00)";
     let label = r"\w+\.\w+\.sysgen|-[a-z0-9]{8}\.(portal\.)?hcp\.";
@@ -64,13 +72,30 @@ impl std::fmt::Display for Difference {
     }
 }
 
-#[derive(Default)]
-pub struct Differences(pub Vec<Difference>);
+/// What must survive of a message, whose wording is otherwise free.
+pub fn cues(message: &str) -> Vec<&'static str> {
+    let message = message.to_lowercase().replace('-', " ");
+    CUES.into_iter()
+        .filter(|cue| message.contains(cue))
+        .collect()
+}
 
-impl Differences {
+pub struct Differences<'a> {
+    history: &'a History,
+    pub found: Vec<Difference>,
+}
+
+impl<'a> Differences<'a> {
+    pub fn after(history: &'a History) -> Self {
+        Self {
+            history,
+            found: Vec::new(),
+        }
+    }
+
     fn note(&mut self, place: &str, azure: Option<Value>, simulator: Option<Value>) {
         if azure != simulator {
-            self.0.push(Difference {
+            self.found.push(Difference {
                 place: place.into(),
                 azure,
                 simulator,
@@ -92,6 +117,9 @@ impl Differences {
             );
         } else {
             self.value("body", Some(&recorded.response), Some(&answer.body));
+        }
+        if let Some([azure, simulator]) = self.history.etag_changes(recorded, answer) {
+            self.note("ETag is new", Some(azure.into()), Some(simulator.into()));
         }
     }
 
@@ -143,11 +171,21 @@ impl Differences {
             (Some(Value::String(theirs)), Some(Value::String(ours)))
                 if MADE_UP.contains(&member)
                     || place == "body.kubeconfigs.0.value"
-                    || steady(theirs) == steady(ours) => {}
+                    || (member == "message" && cues(theirs) == cues(ours))
+                    || self.steady(theirs) == self.steady(ours) => {}
             (Some(Value::Number(theirs)), Some(Value::Number(ours)))
                 if theirs.as_f64() == ours.as_f64() => {}
             _ => self.note(place, azure.cloned(), simulator.cloned()),
         }
+    }
+
+    /// A text without the GUIDs and times that Azure made up.
+    fn steady(&self, text: &str) -> String {
+        let mask = |found: &Captures| match &found[0] {
+            guid if self.history.is_chosen(guid) => guid.to_owned(),
+            _ => "*".to_owned(),
+        };
+        (FRESH.as_ref()).map_or(text.into(), |fresh| fresh.replace_all(text, mask).into())
     }
 }
 
@@ -165,16 +203,4 @@ fn ordered<'a>(member: &str, items: &'a [Value]) -> Vec<&'a Value> {
         });
     }
     items
-}
-
-/// A text without its GUIDs and times; and, if it is an id, without its case.
-fn steady(text: &str) -> String {
-    let masked = FRESH
-        .as_ref()
-        .map_or(text.into(), |fresh| fresh.replace_all(text, "*"));
-    if text.starts_with("/subscriptions/") {
-        masked.to_ascii_lowercase()
-    } else {
-        masked.into_owned()
-    }
 }

@@ -6,13 +6,15 @@
 mod aks;
 mod allowances;
 mod compare;
+mod history;
 mod recording;
 mod session;
+mod vms;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-pub use compare::Difference;
+pub use compare::{Difference, cues};
 pub use recording::{Exchange, Recording, Scenario};
 
 use crate::id::Id;
@@ -40,6 +42,13 @@ pub struct Findings {
     pub mismatches: Vec<(String, Difference)>,
 }
 
+impl Findings {
+    fn wrong_answers(&self) -> usize {
+        let exchanges = self.mismatches.iter().map(|(exchange, _)| exchange);
+        exchanges.collect::<BTreeSet<_>>().len()
+    }
+}
+
 /// The verdicts on any number of recordings.
 #[derive(Debug, Default)]
 pub struct Report {
@@ -53,16 +62,17 @@ impl Report {
             let verdict = match skip_reason(&recording.subject, scenario) {
                 _ if !scenario.self_contained => Verdict::Incomplete,
                 Some(reason) => Verdict::Skipped(reason),
-                None => Verdict::Replayed(session::replay(scenario, |_| {})),
+                None => Verdict::Replayed(session::replay(scenario, |_, _| {})),
             };
             self.verdicts
                 .push((format!("{}/{}", recording.subject, scenario.name), verdict));
         }
     }
 
-    /// Replays a scenario that is not self-contained, once `prepare` has made what it lacks.
-    pub fn replay_after(&mut self, scenario: &Scenario, prepare: impl FnOnce(&Simulator)) {
-        let verdict = Verdict::Replayed(session::replay(scenario, prepare));
+    /// Replays a scenario that need not be self-contained. `seed` runs before each exchange, and
+    /// makes what is lacking there.
+    pub fn replay_seeded(&mut self, scenario: &Scenario, seed: impl FnMut(&Simulator, &Exchange)) {
+        let verdict = Verdict::Replayed(session::replay(scenario, seed));
         self.verdicts.push((scenario.name.clone(), verdict));
     }
 
@@ -121,6 +131,14 @@ impl fmt::Display for Report {
             writeln!(f, "allowed in {count} answers: {reason}")?;
         }
         let compared: usize = self.findings().map(|findings| findings.compared).sum();
+        let wrong: usize = self.findings().map(Findings::wrong_answers).sum();
+        if wrong > 0 {
+            writeln!(
+                f,
+                "{} of {compared} answers match",
+                compared.saturating_sub(wrong)
+            )?;
+        }
         write!(
             f,
             "{} of {} scenarios match ({compared} answers compared); ",

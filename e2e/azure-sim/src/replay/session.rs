@@ -8,24 +8,30 @@ use serde_json::{Value, json};
 
 use super::allowances::{self, Occasion};
 use super::compare::{Answer, Difference, Differences};
+use super::history::History;
 use super::{Exchange, Findings, Scenario, aks, is_running, unsimulated};
 use crate::json::Json;
 use crate::wire::Call;
-use crate::{Chance, Config, Contention, Simulator, Switches, TENANT, arm};
+use crate::{
+    Chance, Config, Contention, Grant, Principal, Role, Simulator, Switches, TENANT, arm, entra,
+};
 
 const POLLING_HEADERS: [&str; 2] = ["azure-asyncoperation", "location"];
 const PRINCIPAL: &str = "properties.principalId";
 
 struct Session {
     simulator: Simulator,
-    /// The simulator's counterparts of recorded polling URLs, next pages, ETags and principals.
+    /// The simulator's counterparts of recorded next pages, ETags, principals and made-up ids.
     counterparts: BTreeMap<String, String>,
+    /// The recorded operations, each with the simulator's polling URL. There is none if the write
+    /// was left out, or is a mismatch already.
+    operations: BTreeMap<String, Option<String>>,
+    history: History,
 }
 
-/// `prepare` makes what the scenario refers to and does not create, apart from its groups.
-pub fn replay(scenario: &Scenario, prepare: impl FnOnce(&Simulator)) -> Findings {
+/// `seed` runs before each exchange, and makes what the scenario needs there and does not create.
+pub fn replay(scenario: &Scenario, mut seed: impl FnMut(&Simulator, &Exchange)) -> Findings {
     let mut session = Session::new(scenario);
-    prepare(&session.simulator);
     let mut findings = Findings::default();
     // Only some recorders keep this header, and then on every running operation.
     let with_retry_after = scenario.name.starts_with("Test_")
@@ -37,21 +43,28 @@ pub fn replay(scenario: &Scenario, prepare: impl FnOnce(&Simulator)) -> Findings
     let mut unpolled = Vec::new();
     for (index, exchange) in order.iter().enumerate() {
         let poll = operation_of(&exchange.url);
-        let url = match &poll {
-            // If there is none, the write was left out, or is a mismatch already.
-            Some(operation) => session.counterparts.get(operation).cloned(),
-            None => match unsimulated(&exchange.path()) {
-                Some(kind) => {
-                    findings.left_out.insert(kind);
-                    None
-                }
-                None if exchange.url.contains("skipToken=") => {
-                    Some(session.counterpart(&next_page(exchange)).to_owned())
-                }
-                None => Some(exchange.url.clone()),
-            },
+        let url = match (&poll, unsimulated(&exchange.path())) {
+            (Some(operation), _) if !session.operations.contains_key(operation) => {
+                let stray = Difference {
+                    place: "operation".into(),
+                    azure: Some("one that no answer had named".into()),
+                    simulator: None,
+                };
+                findings.mismatches.push((label(exchange), stray));
+                findings.compared += 1;
+                None
+            }
+            (Some(operation), _) => session.operations.get(operation).cloned().flatten(),
+            (None, Some(kind)) => {
+                findings.left_out.insert(kind);
+                session.note_operations(exchange, &BTreeMap::new());
+                None
+            }
+            (None, None) => Some(session.url_of(exchange)),
         };
         let Some(url) = url else { continue };
+        seed(&session.simulator, exchange);
+        session.history.note_request(exchange);
         let running = meets_running_work(exchange, poll.is_some());
         if !running {
             session.simulator.settle();
@@ -66,7 +79,7 @@ pub fn replay(scenario: &Scenario, prepare: impl FnOnce(&Simulator)) -> Findings
             continue;
         }
 
-        let mut differences = Differences::default();
+        let mut differences = Differences::after(&session.history);
         differences.outcome(exchange, &answer);
         if poll.is_none() {
             differences.headers(exchange, &answer, with_retry_after);
@@ -79,7 +92,7 @@ pub fn replay(scenario: &Scenario, prepare: impl FnOnce(&Simulator)) -> Findings
             answer: &answer,
         };
         let mut reasons = BTreeSet::new();
-        for difference in differences.0 {
+        for difference in differences.found {
             match allowances::reason(&difference, &occasion) {
                 Some(reason) => drop(reasons.insert(reason)),
                 None => findings.mismatches.push((label(exchange), difference)),
@@ -245,6 +258,8 @@ impl Session {
         Self {
             simulator,
             counterparts: BTreeMap::new(),
+            operations: BTreeMap::new(),
+            history: History::default(),
         }
     }
 
@@ -254,17 +269,51 @@ impl Session {
             .map_or(recorded, String::as_str)
     }
 
+    /// Where a request that is no poll goes.
+    fn url_of(&self, exchange: &Exchange) -> String {
+        if exchange.url.contains("skipToken=") {
+            return self.counterpart(&next_page(exchange)).to_owned();
+        }
+        let path = exchange.path();
+        (exchange.url).replacen(path.as_str(), self.counterpart(path.as_str()), 1)
+    }
+
+    /// The admin's token, or a Contributor's if the recorded caller lacked a right.
+    fn token(&self, exchange: &Exchange) -> String {
+        if exchange.code() != "AuthorizationFailed" {
+            return self.simulator.admin_token();
+        }
+        self.simulator.add_principal(Principal {
+            grants: vec![Grant {
+                scope: "/".into(),
+                role: Role::Contributor,
+            }],
+            ..Principal::with_secret("contributor", "secret")
+        });
+        let mut world = self.simulator.world();
+        let form = format!(
+            "grant_type=client_credentials&client_id=contributor&client_secret=secret&scope={}/.default",
+            world.base_url
+        );
+        let path = format!("/{TENANT}/oauth2/v2.0/token");
+        let call = Call::new(http::Method::POST, &path, form.into());
+        let issued = entra::serve(&mut world, &call).into_json();
+        issued.text("access_token").to_owned()
+    }
+
     fn send(&self, exchange: &Exchange, url: &str) -> Answer {
+        let token = format!("Bearer {}", self.token(exchange));
         let mut world = self.simulator.world();
         world.switches.contention = contention(exchange);
         aks::choose_as_recorded(&mut world.switches, exchange);
         let mut request = exchange.request.clone();
         if let Some(principal) = exchange.request.at(PRINCIPAL).as_str() {
             request.set(PRINCIPAL, self.counterpart(principal));
-            if exchange.status < 300 && !self.counterparts.contains_key(principal) {
+            let known = exchange.code() != "PrincipalNotFound";
+            if known && !self.counterparts.contains_key(principal) {
                 // A user or application of the recorded tenant.
                 world.directory.add_object(principal, Duration::ZERO);
-            } else if exchange.status < 300 {
+            } else if known {
                 // The recorded caller has waited for its new principal to become known.
                 world.clock.skip(Duration::from_secs(15));
                 world.catch_up();
@@ -282,7 +331,6 @@ impl Session {
             target,
             Bytes::from(body),
         );
-        let token = format!("Bearer {}", world.directory.admin_token());
         let recorded = exchange
             .request_headers
             .iter()
@@ -324,24 +372,39 @@ impl Session {
         })
     }
 
-    fn learn(&mut self, exchange: &Exchange, answer: &Answer) {
+    /// Notes the operations that a recorded answer names, given the simulator's headers.
+    fn note_operations(&mut self, exchange: &Exchange, headers: &BTreeMap<String, String>) {
         for name in POLLING_HEADERS {
             let Some(operation) = exchange.headers.get(name).and_then(|url| operation_of(url))
             else {
                 continue;
             };
-            self.counterparts
-                .extend(answer.headers.get(name).map(|url| (operation, url.clone())));
+            // A poll may repeat the headers, where the simulator's operation has ended.
+            if headers.contains_key(name) || !exchange.is_read() {
+                self.operations
+                    .insert(operation, headers.get(name).cloned());
+            }
         }
+    }
+
+    fn learn(&mut self, exchange: &Exchange, answer: &Answer) {
+        self.history.note_answer(exchange, answer);
+        self.note_operations(exchange, &answer.headers);
         if let Some(link) = answer.body.at("nextLink").as_str() {
             // The simulator's links spell out the default port.
             let link = link.replacen(":443/", "/", 1);
             self.counterparts.insert(next_page(exchange), link);
         }
-        for path in ["etag", PRINCIPAL, "identity.principalId"] {
-            if let (Value::String(theirs), Value::String(ours)) =
-                (exchange.response.at(path), answer.body.at(path))
-            {
+        for pointer in [
+            "/etag",
+            "/properties/principalId",
+            "/identity/principalId",
+            "/properties/networkInterfaces/0/id",
+        ] {
+            if let (Some(Value::String(theirs)), Some(Value::String(ours))) = (
+                exchange.response.pointer(pointer),
+                answer.body.pointer(pointer),
+            ) {
                 self.counterparts.insert(theirs.clone(), ours.clone());
             }
         }

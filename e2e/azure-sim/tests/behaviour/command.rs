@@ -83,6 +83,7 @@ fn recording() -> Value {
 #[case("/scenarios/0/exchanges/0/headers/location", json!("x"), 1, "header location")]
 #[case("/scenarios/0/exchanges/0/response/properties/routes", json!([1]), 1, "body.properties.routes.0")]
 #[case("/scenarios/0/exchanges/1/response/status", json!("Failed"), 1, "body.status")]
+#[case("/scenarios/0/exchanges/1/url", json!("/operations/other?v"), 1, "one that no answer had named")]
 #[case("/scenarios/0/selfContained", json!(false), 0, "1 not self-contained")]
 #[case("/format", json!(2), 2, "is not a recording")]
 fn replay_exits_with_its_verdict(

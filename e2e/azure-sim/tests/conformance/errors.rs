@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use azure_sim::replay::{Exchange, Recording, Scenario};
+use azure_sim::replay::{Exchange, Recording, Scenario, cues};
 use azure_sim::{Config, Contention, Fault, Phase, TENANT};
 use serde_json::{Value, json};
 
@@ -15,8 +15,9 @@ struct Case<'a> {
     met: BTreeSet<u64>,
 }
 
-/// The status, whether the error has its wrapper, its code and that of its first detail.
-fn failure(status: u16, body: &Value) -> Option<(u16, bool, &Value, &Value)> {
+/// The status, whether the error has its wrapper, its code, that of its first detail, and the
+/// phrases in its message that clients look for.
+fn failure(status: u16, body: &Value) -> Option<(u16, bool, &Value, &Value, Vec<&str>)> {
     let ended_badly = body["status"] == "Failed" || body["status"] == "Canceled";
     let (wrapped, error) = body
         .get("error")
@@ -27,6 +28,7 @@ fn failure(status: u16, body: &Value) -> Option<(u16, bool, &Value, &Value)> {
             wrapped,
             &error["code"],
             &error["details"][0]["code"],
+            cues(error["message"].as_str().unwrap_or_default()),
         )
     })
 }

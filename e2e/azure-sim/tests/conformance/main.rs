@@ -1,11 +1,11 @@
 //! Holds the simulator to evidence that we did not write: recordings of real Azure, read from the
 //! directory in `EVIDENCE`, and Microsoft's own client.
 
-mod aks;
 mod errors;
+mod forgeries;
 mod python;
 mod recordings;
-mod scale_sets;
+mod seeding;
 #[path = "../support/mod.rs"]
 mod support;
 

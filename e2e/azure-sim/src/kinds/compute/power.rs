@@ -206,7 +206,7 @@ pub fn instance_view(world: &World, record: &Record) -> Value {
     let extensions: Vec<Value> = extension::of(world, &record.id)
         .map(extension::instance_view)
         .collect();
-    if !extensions.is_empty() {
+    if !extensions.is_empty() && power != "deallocated" {
         view.set("extensions", extensions);
     }
     view

@@ -268,7 +268,7 @@ fn present(world: &World, record: &Record, view: &View, body: &mut Value) {
         ("2021-02-01", "kind"),
         ("2021-08-01", "properties.allowPort25Out"),
         ("2022-05-01", "properties.disableTcpStateTracking"),
-        ("2023-02-01", "properties.auxiliaryMode"),
+        ("2022-01-01", "properties.auxiliaryMode"),
         ("2023-02-01", "properties.auxiliarySku"),
         (
             "2024-05-01",
@@ -302,5 +302,6 @@ fn present(world: &World, record: &Record, view: &View, body: &mut Value) {
     }
     if let Some(endpoint) = users(world, &record.id, "privateEndpoints").next() {
         body.set("properties.privateEndpoint.id", endpoint.as_str());
+        body.set("properties.macAddress", "");
     }
 }

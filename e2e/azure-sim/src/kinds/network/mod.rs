@@ -325,6 +325,12 @@ fn prepare(world: &mut World, write: &mut Write) -> Result {
     for link in links(&write.id, &write.body) {
         if let Some(found) = resolve(world, write, &link)? {
             spellings.push(found.text("id").to_owned());
+        } else if link.to.is_under("publicIPPrefixes") {
+            let group = link.to.group();
+            let name = link.to.name();
+            spellings.push(format!(
+                "{group}/providers/Microsoft.Network/publicIPPrefixes/{name}"
+            ));
         }
     }
     respell(&mut write.body, &spellings);

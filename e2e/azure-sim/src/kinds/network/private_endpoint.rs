@@ -119,7 +119,7 @@ fn draft_interface(world: &mut World, endpoint: &Write) -> Result<Value> {
             .get(index)
             .map(|asked| asked.text("properties.privateIPAddress"));
         json!({
-            "name": format!("privateEndpointIpConfig.{index}"),
+            "name": format!("privateEndpointIpConfig.{}", uuid::Uuid::from_u128(index as u128)),
             "properties": {
                 "primary": index == 0,
                 "subnet": endpoint.body.at("properties.subnet"),

@@ -1,7 +1,7 @@
-//! The recordings of AKS that begin in the middle, replayed after seeding what they lack.
+//! The recordings of AKS that begin in the middle.
 
 use azure_sim::Simulator;
-use azure_sim::replay::{Recording, Report, Scenario};
+use azure_sim::replay::Scenario;
 use serde_json::{Value, json};
 
 use crate::support::with;
@@ -16,14 +16,18 @@ fn put(sim: &Simulator, scenario: &Scenario, body: Value) {
     assert!(status < 300, "{}: {answer}", scenario.name);
 }
 
-fn replay(report: &mut Report, mut scenario: Scenario) {
+/// Only its refusal is replayed, which met an operation that the recording does not show. Its
+/// bodies are of an API version from 2023.
+pub const REFUSAL: &str = "Test_Containerservice_v1api20230201_CreationAndDeletion.excerpt";
+
+pub fn seed(sim: &Simulator, scenario: &Scenario) {
     let request = |n| {
         let found = scenario.exchanges.iter().find(|exchange| exchange.n == n);
         found.unwrap().request.clone()
     };
     match scenario.name.as_str() {
         // It refers only to the kubelet identity that AKS makes for it.
-        "test_aks_upgrade_with_tier_switch" => report.replay_after(&scenario, |_| {}),
+        "test_aks_upgrade_with_tier_switch" => {}
         // An earlier run had left the cluster, to which a policy had added an add-on.
         "Test_AKS_ManagedCluster_20250801_CRUD" => {
             let body = with(
@@ -31,7 +35,7 @@ fn replay(report: &mut Report, mut scenario: Scenario) {
                 "/properties/addonProfiles/azurepolicy/enabled",
                 true,
             );
-            report.replay_after(&scenario, |sim| put(sim, &scenario, body));
+            put(sim, scenario, body);
         }
         "test_aks_and_agentpool_with_static_egress_gateway.excerpt" => {
             let body = json!({
@@ -41,36 +45,13 @@ fn replay(report: &mut Report, mut scenario: Scenario) {
                     "enableEncryptionAtHost": false, "enableUltraSSD": false,
                 }] },
             });
-            report.replay_after(&scenario, |sim| put(sim, &scenario, body));
+            put(sim, scenario, body);
         }
-        // Only its refusal, which met an operation that the recording does not show. Its bodies
-        // are of an API version from 2023.
-        "Test_Containerservice_v1api20230201_CreationAndDeletion.excerpt" => {
-            let body = request(3);
-            scenario.exchanges.retain(|exchange| exchange.status == 409);
-            report.replay_after(&scenario, |sim| {
-                put(sim, &scenario, body.clone());
-                sim.settle();
-                put(sim, &scenario, body);
-            });
+        REFUSAL => {
+            put(sim, scenario, request(3));
+            sim.settle();
+            put(sim, scenario, request(3));
         }
         other => panic!("{other} has no recipe"),
     }
-}
-
-#[test]
-#[ignore = "needs EVIDENCE"]
-fn excerpts_match_once_they_are_seeded() {
-    let mut report = Report::default();
-    for subject in ["managedClusters", "agentPools"] {
-        let file = crate::recordings_dir().join(format!("{subject}.json"));
-        for scenario in Recording::read(&file).unwrap().scenarios {
-            if !scenario.self_contained {
-                replay(&mut report, scenario);
-            }
-        }
-    }
-    println!("{report}");
-    assert!(report.replayed() > 0);
-    assert_eq!(report.matched(), report.replayed());
 }
