@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::{Args, Parser};
-use sandbox::{bench, demo, plane};
+use sandbox::{bench, demo, e2e_azure, plane};
 use tokio::signal::unix::{SignalKind, signal};
 
 /// A real Cluster API management cluster as local processes, on simulated Azure.
@@ -18,6 +18,8 @@ enum Command {
     Demo(Settings),
     /// Measure the provider against its targets. Exits 1 if one is missed.
     Bench(bench::Flags),
+    /// Try the provider on an Azure that you name, after asking for your consent. This costs money.
+    E2eAzure(Box<e2e_azure::Flags>),
 }
 
 #[derive(Args)]
@@ -60,14 +62,14 @@ async fn run(command: Command) -> Result<()> {
                    },
                    echo| plane::Options {
         dir,
-        time_scale,
-        beside,
+        azure: beside.map_or(plane::Azure::Simulated { time_scale }, plane::Azure::Beside),
         bare,
         manager_flags,
         echo,
     };
     match command {
         Command::Bench(flags) => bench::run(&flags).await?,
+        Command::E2eAzure(flags) => e2e_azure::run(*flags).await?,
         Command::Up(settings) => {
             plane::run::<()>(
                 &options(settings, true),

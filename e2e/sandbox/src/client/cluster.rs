@@ -334,7 +334,7 @@ impl Cluster {
     }
 }
 
-pub(super) fn check_reason(object: &Value, reason: &str) -> Result<()> {
+pub(crate) fn check_reason(object: &Value, reason: &str) -> Result<()> {
     let (ready, generation) = (
         condition(object, "Ready"),
         &object["metadata"]["generation"],

@@ -21,6 +21,7 @@ use tokio::time::{Instant, sleep};
 
 pub use self::aks::{AgentPool, Aks};
 pub use self::cluster::Cluster;
+pub(crate) use self::cluster::check_reason;
 pub use self::kind::{Kind, condition, name};
 pub use self::manifest::Manifest;
 pub use self::pod::{Pod, Twin};
@@ -45,19 +46,12 @@ impl Sandbox {
     pub fn connect(dir: &Path) -> Result<Self> {
         let env = Env::read(dir)?;
         let dir = dir.canonicalize()?;
-        let config: Value = serde_json::from_slice(&fs::read(env.get("KUBECONFIG")?)?)?;
-        let cluster = &config["clusters"][0]["cluster"];
-        let ca = decode(&cluster["certificate-authority-data"])?;
         let home = (
             "HOME".to_owned(),
             dir.join("state/home").display().to_string(),
         );
         Ok(Self {
-            kube: Client::new(
-                text(&cluster["server"]),
-                &ca,
-                text(&config["users"][0]["user"]["token"]),
-            )?,
+            kube: management(&env)?,
             azure: Simulator::new(
                 env.get("AZURE_SIM_URL")?,
                 env.get("AZURE_SIM_CA")?.as_ref(),
@@ -101,11 +95,23 @@ impl Sandbox {
             _turn: self.manager.lock().await,
         }
     }
+}
 
-    fn manager_pid(&self) -> Result<u32> {
-        let written = fs::read_to_string(self.dir.join("manager.pid"))?;
-        Ok(written.trim().parse()?)
-    }
+/// The management cluster of a running sandbox, as its admin.
+pub fn management(env: &Env) -> Result<Client> {
+    let config: Value = serde_json::from_slice(&fs::read(env.get("KUBECONFIG")?)?)?;
+    let cluster = &config["clusters"][0]["cluster"];
+    Client::new(
+        text(&cluster["server"]),
+        &decode(&cluster["certificate-authority-data"])?,
+        text(&config["users"][0]["user"]["token"]),
+    )
+}
+
+/// The provider's process in the sandbox that runs in `dir`.
+pub fn manager_pid(dir: &Path) -> Result<Pid> {
+    let written = fs::read_to_string(dir.join("manager.pid"))?;
+    Ok(Pid::from_raw(written.trim().parse()?))
 }
 
 pub struct Manager<'a> {
@@ -126,7 +132,7 @@ impl Manager<'_> {
     }
 
     fn pid(&self) -> Result<Pid> {
-        Ok(Pid::from_raw(self.sandbox.manager_pid()?.try_into()?))
+        manager_pid(&self.sandbox.dir)
     }
 }
 

@@ -30,7 +30,7 @@ impl Pod {
     /// The sandbox's own, once it is ready.
     pub async fn of(sandbox: &Sandbox) -> Result<Self> {
         eventually("the manager runs", || async {
-            let pid = sandbox.manager_pid()?;
+            let pid = super::manager_pid(&sandbox.dir)?.as_raw().try_into()?;
             let words = |file: &str| -> Result<Vec<String>> {
                 let all = fs::read_to_string(format!("/proc/{pid}/{file}"))?;
                 Ok(all.split_terminator('\0').map(str::to_owned).collect())

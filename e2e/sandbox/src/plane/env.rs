@@ -7,8 +7,9 @@ use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::NO_PROXY;
+use super::cloud::Access;
 use crate::host::{Host, write_atomically};
-use crate::simulator::{CLIENT, CLIENT_SECRET, SUBSCRIPTION, Simulator, TENANT};
+use crate::simulator::{CLIENT, CLIENT_SECRET, SUBSCRIPTION, TENANT};
 
 #[derive(Debug, PartialEq)]
 pub struct Env(pub BTreeMap<String, String>);
@@ -19,7 +20,7 @@ impl Env {
         bin: &Path,
         kubeconfig: &Path,
         proxy: &str,
-        azure: &Simulator,
+        azure: &Access,
     ) -> Self {
         let path = std::env::var("PATH").unwrap_or_else(|_| "/usr/bin:/bin".into());
         let variables = [
@@ -27,9 +28,14 @@ impl Env {
             ("PATH", &format!("{}:{path}", bin.display())),
             ("HTTPS_PROXY", proxy),
             ("NO_PROXY", NO_PROXY),
-            ("AZURE_SIM_URL", &azure.arm.url),
+        ];
+        let simulated = [
+            ("AZURE_SIM_URL", &*azure.url),
             ("AZURE_SIM_CA", &azure.ca_file.to_string_lossy()),
-            ("AZURE_SIM_TOKEN", &azure.arm.token),
+            (
+                "AZURE_SIM_TOKEN",
+                azure.admin_token.as_deref().unwrap_or_default(),
+            ),
             // What the cluster templates ask for.
             ("AZURE_SUBSCRIPTION_ID", SUBSCRIPTION),
             ("AZURE_TENANT_ID", TENANT),
@@ -48,6 +54,11 @@ impl Env {
         Self(
             variables
                 .into_iter()
+                .chain(
+                    simulated
+                        .into_iter()
+                        .filter(|_| azure.admin_token.is_some()),
+                )
                 .map(|(name, value)| (name.to_owned(), value.to_owned()))
                 .collect(),
         )

@@ -17,11 +17,11 @@ use serde_json::Value;
 use self::cert_manager::inject_ca;
 use self::pod_template::PodTemplate;
 pub use self::rollout::Rollout;
+use super::cloud::Access;
 use crate::host::{Host, Port, Process, write_atomically};
 use crate::json::{Client, items, text};
 use crate::kubernetes::{answers, write_kubeconfig};
 use crate::pki::Authority;
-use crate::simulator::Simulator;
 
 pub const OURS: &str = "infrastructure-azure";
 const CORE: &str = "cluster-api";
@@ -45,7 +45,7 @@ pub async fn prepare(
     host: &Host,
     admin: &Client,
     ca: &Authority,
-    azure: &Simulator,
+    azure: &Access,
     our_flags: &[String],
 ) -> Result<(Vec<Manager>, HashMap<String, u16>)> {
     let certificates = admin.list("/apis/cert-manager.io/v1/certificates").await?;
@@ -140,7 +140,7 @@ impl Manager {
     /// Uses only the settings that users of a private cloud use too.
     async fn point_at(
         &mut self,
-        azure: &Simulator,
+        azure: &Access,
         pod: &PodTemplate<'_>,
         flags: &[String],
     ) -> Result<()> {
@@ -157,8 +157,8 @@ impl Manager {
                 .await?,
         )?;
         let variables = [
-            ("AZURE_RESOURCE_MANAGER_ENDPOINT", azure.arm.url.clone()),
-            ("AZURE_AUTHORITY_HOST", azure.arm.url.clone()),
+            ("AZURE_RESOURCE_MANAGER_ENDPOINT", azure.url.clone()),
+            ("AZURE_AUTHORITY_HOST", azure.url.clone()),
             ("SSL_CERT_FILE", azure.ca_file.display().to_string()),
             (
                 "AZURE_FEDERATED_TOKEN_FILE",

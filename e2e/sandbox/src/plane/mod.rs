@@ -18,6 +18,7 @@ use tokio::task::JoinSet;
 use tracing::info;
 use tracing_subscriber::fmt::writer::{BoxMakeWriter, MakeWriterExt};
 
+pub use self::cloud::Azure;
 use self::cloud::Cloud;
 pub use self::env::Env;
 use crate::azure::Endpoint;
@@ -34,10 +35,7 @@ const NO_PROXY: &str = "127.0.0.1,localhost";
 
 pub struct Options {
     pub dir: PathBuf,
-    /// How many times faster than Azure the simulator runs.
-    pub time_scale: u32,
-    /// The directory of a running sandbox, whose Azure this one uses in place of its own.
-    pub beside: Option<PathBuf>,
+    pub azure: Azure,
     /// Runs none of Cluster API's managers and boots no VM, and keeps the log [`WRITES`].
     pub bare: bool,
     /// These override the installed flags, but feature gates merge.
@@ -101,7 +99,7 @@ async fn start(
     proxy: &str,
     parts: &mut Parts,
 ) -> Result<()> {
-    info!("starting simulated Azure, etcd and the API server");
+    info!("starting etcd and the API server");
     let mut storage = Storage::start(host).await?;
     let (cloud, azure) = Cloud::start(host, options, &storage.url, parts).await?;
     let services = Arc::new(OnceLock::new());

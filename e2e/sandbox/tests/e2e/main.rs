@@ -3,6 +3,7 @@
 mod aks;
 mod client_secret;
 mod command;
+mod e2e_azure;
 mod existing_network;
 mod external;
 mod gitops;
@@ -85,6 +86,13 @@ fn main() -> anyhow::Result<ExitCode> {
         .scenario("gated::nodes_start_warm_and_change_in_place", "warm", pools::cached::and_changed_in_place)
         .in_sandbox("former", &["--feature-gates=NodeImageCaching=true"])
         .scenario("upgrade::ledger_version_1_is_migrated_and_its_copies_are_harmless", "shop", upgrade::from_ledger_version_1)
+        .standalone("e2e_azure::runs_whole_and_publishes_no_secret", e2e_azure::whole::run)
+        .standalone("e2e_azure::leaves_nothing_after_an_interrupt", e2e_azure::cleanup::interrupted)
+        .standalone("e2e_azure::says_what_is_left_after_a_second_signal", e2e_azure::cleanup::signalled_twice)
+        .standalone("e2e_azure::keeps_a_group_that_it_did_not_create", e2e_azure::cleanup::foreign_group)
+        .standalone("e2e_azure::refuses_a_name_that_exists", e2e_azure::refusals::name_in_use)
+        .standalone("e2e_azure::sends_nothing_without_consent", e2e_azure::refusals::no_consent)
+        .standalone("e2e_azure::sends_nothing_without_each_argument", e2e_azure::refusals::bad_arguments)
         .standalone("the_demo_leaves_no_process", command::demo)
         .standalone("a_sandbox_confines_what_it_runs", command::confinement)
         .run()

@@ -12,7 +12,7 @@ use super::{Manager, OURS, PodTemplate, Running, inject_ca};
 use crate::host::Host;
 use crate::json::Client;
 use crate::pki::Authority;
-use crate::simulator::Simulator;
+use crate::plane::cloud::Access;
 
 const DEPLOYMENT: &str = "/apis/apps/v1/namespaces/capz-system/deployments/capz-controller-manager";
 const PROVIDERS: &str =
@@ -23,7 +23,7 @@ const POLL: Duration = Duration::from_secs(1);
 pub struct Rollout {
     pub admin: Client,
     pub ca: Authority,
-    pub azure: Simulator,
+    pub azure: Access,
     pub flags: Vec<String>,
 }
 
