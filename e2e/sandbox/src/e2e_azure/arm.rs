@@ -13,7 +13,7 @@ use tokio::time::{Instant, sleep};
 
 use super::pace::Pace;
 use super::remote::{Answer, Call, Remote, Sender};
-use crate::json::text;
+use crate::json::{items, text};
 
 /// The provider's API versions, by a part of the id. The first that matches counts.
 const API_VERSIONS: [(&str, &str); 8] = [
@@ -28,6 +28,7 @@ const API_VERSIONS: [(&str, &str); 8] = [
 ];
 /// Of a request that is throttled, or that meets an outage.
 const TRIES: usize = 6;
+const MAX_PAGES: usize = 200;
 
 pub struct Arm {
     remote: Arc<Remote>,
@@ -118,21 +119,25 @@ impl Arm {
 
     /// Azure's first answer that is neither throttling nor an outage, or else its last.
     pub async fn send(&self, request: &Request) -> Result<Answer> {
+        let token = self.token().await?;
         for _ in 1..TRIES {
-            let answer = self.send_once(request).await?;
-            if answer.status != StatusCode::TOO_MANY_REQUESTS && !answer.status.is_server_error() {
-                return Ok(answer);
-            }
-            sleep(self.pause_after(&answer)).await;
+            let pause = match self.send_once(request, &token).await {
+                Ok(answer) if answer.status == 429 || answer.status.is_server_error() => {
+                    self.pause_after(&answer)
+                }
+                // A write that got no answer may have been carried out.
+                Err(_) if request.method == Method::GET => self.pace.pause(),
+                result => return result,
+            };
+            sleep(pause).await;
         }
-        self.send_once(request).await
+        self.send_once(request, &token).await
     }
 
-    async fn send_once(&self, request: &Request) -> Result<Answer> {
+    async fn send_once(&self, request: &Request, token: &str) -> Result<Answer> {
         let body = (request.body.as_ref()).map_or_else(String::new, Value::to_string);
         let mut headers = HeaderMap::new();
-        let bearer = format!("Bearer {}", self.token().await?);
-        headers.insert(AUTHORIZATION, bearer.parse()?);
+        headers.insert(AUTHORIZATION, format!("Bearer {token}").parse()?);
         if request.method == Method::POST {
             // ARM refuses a POST of no stated length.
             headers.insert(CONTENT_LENGTH, body.len().into());
@@ -152,8 +157,8 @@ impl Arm {
 
     fn pause_after(&self, answer: &Answer) -> Duration {
         let asked = answer.header("retry-after").and_then(|it| it.parse().ok());
-        let pause = asked.map_or(self.pace.pause(), Duration::from_secs);
-        pause.clamp(self.pace.pause(), self.pace.patience.max(self.pace.pause()))
+        let asked = asked.map_or(Duration::ZERO, Duration::from_secs);
+        asked.min(self.pace.patience).max(self.pace.pause())
     }
 
     pub async fn find(&self, id: &str) -> Result<Option<Value>> {
@@ -174,16 +179,17 @@ impl Arm {
     /// The entries of all pages.
     pub async fn list(&self, path: &str) -> Result<Vec<Value>> {
         let (mut all, mut request) = (Vec::new(), Request::new(Method::GET, path));
-        loop {
+        for _ in 0..MAX_PAGES {
             let answer = self.send(&request).await?;
             ensure!(answer.status.is_success(), "{request}: {answer}");
             let page = answer.json();
-            all.extend_from_slice(crate::json::items(&page["value"]));
+            all.extend_from_slice(items(&page["value"]));
             match text(&page["nextLink"]) {
                 "" => return Ok(all),
                 link => request = self.follow(link)?,
             }
         }
+        bail!("{request}: the list does not end")
     }
 
     fn follow(&self, link: &str) -> Result<Request> {

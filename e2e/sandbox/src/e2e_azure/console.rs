@@ -61,7 +61,7 @@ Resource group {cluster}
   2 scale sets, each of up to 2 VMs of {vm_size}, with a Standard SSD of up to 40 GB each
 Resource groups {aks} and {aks_nodes}
   1 AKS cluster in the Free tier, with a public API server, and 1 virtual network
-  up to 2 nodes of {vm_size}, with a disk of 64 GB each
+  1 agent pool of up to 2 nodes of {vm_size}, with a disk of 64 GB each
   what AKS adds: 1 Standard load balancer, 1 public IP, 1 security group, 1 managed identity
 Resource group {probes}
   3 virtual networks with a peering, 2 security groups, 1 route table, 2 managed identities

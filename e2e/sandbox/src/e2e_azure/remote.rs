@@ -1,4 +1,4 @@
-//! The only code that connects to anything but loopback, and only to the two given endpoints.
+//! The only code of the sandbox that connects beyond loopback, and only to the two given endpoints.
 //!
 //! It lets no write out that is aimed outside the run's resource groups, and keeps a journal of
 //! what ARM was asked and answered. Sign-ins are not in the journal.

@@ -15,6 +15,9 @@ const ARM: &str = "https://management.azure.com";
 const SECRET: &str = "{SECRET}";
 /// The word PLACEHOLDER, for what has to be base64.
 const BASE64: &str = "UExBQ0VIT0xERVI=";
+/// A public key of zeros. Unlike the recordings' `{KEY}`, it lets a replay create the VM.
+const KEY: &str =
+    "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA";
 const ZERO: &str = "00000000-0000-0000-0000-000000000000";
 
 pub struct Scrubber {
@@ -100,7 +103,7 @@ fn placeholder_for(key: &str) -> Option<&'static str> {
     let ends = |endings: &[&str]| endings.iter().any(|it| key.ends_with(it));
     match key.as_str() {
         "customdata" | "userdata" | "kubeconfigs" => Some(BASE64),
-        "keydata" => Some("{KEY}"),
+        "keydata" => Some(KEY),
         "ipaddress" => Some("203.0.113.1"),
         "protectedsettings" | "protectedparameters" => Some(SECRET),
         _ => ends(&["password", "secret", "token"]).then_some(SECRET),

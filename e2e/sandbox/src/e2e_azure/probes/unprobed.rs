@@ -71,6 +71,11 @@ pub const UNPROBED: &[[&str; 3]] = &[
     ],
     [
         "Real nodes",
+        "Whether a pool's scale-down drains a Node first",
+        "Cluster API gives a pool no Machines while it cannot reach the cluster, so the command deletes the AzureMachinePoolMachine itself",
+    ],
+    [
+        "Real nodes",
         "Whether a CNI, the cloud provider and Windows accept what they are given, and whether IPv6 and routes carry traffic",
         "The VMs boot with empty bootstrap data, and join no cluster",
     ],

@@ -1,14 +1,3 @@
-apiVersion: cluster.x-k8s.io/v1beta2
-kind: Cluster
-metadata:
-  name: "${AKS}"
-spec:
-  clusterNetwork:
-    services:
-      cidrBlocks: [192.168.0.0/16]
-  infrastructureRef: {apiGroup: infrastructure.cluster.x-k8s.io, kind: AzureManagedCluster, name: "${AKS}"}
-  controlPlaneRef: {apiGroup: infrastructure.cluster.x-k8s.io, kind: AzureManagedControlPlane, name: "${AKS}"}
----
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
 kind: AzureManagedCluster
 metadata:
@@ -29,6 +18,26 @@ spec:
   additionalTags: ${TAGS}
   sku: {tier: Free}
 ---
+apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
+kind: AzureManagedMachinePool
+metadata:
+  name: agents
+spec:
+  mode: System
+  sku: "${VM_SIZE}"
+  osDiskSizeGB: 64
+---
+apiVersion: cluster.x-k8s.io/v1beta2
+kind: Cluster
+metadata:
+  name: "${AKS}"
+spec:
+  clusterNetwork:
+    services:
+      cidrBlocks: [192.168.0.0/16]
+  infrastructureRef: {apiGroup: infrastructure.cluster.x-k8s.io, kind: AzureManagedCluster, name: "${AKS}"}
+  controlPlaneRef: {apiGroup: infrastructure.cluster.x-k8s.io, kind: AzureManagedControlPlane, name: "${AKS}"}
+---
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: MachinePool
 metadata:
@@ -42,12 +51,3 @@ spec:
       version: "${VERSION}"
       bootstrap: {dataSecretName: ""}
       infrastructureRef: {apiGroup: infrastructure.cluster.x-k8s.io, kind: AzureManagedMachinePool, name: agents}
----
-apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
-kind: AzureManagedMachinePool
-metadata:
-  name: agents
-spec:
-  mode: System
-  sku: "${VM_SIZE}"
-  osDiskSizeGB: 64

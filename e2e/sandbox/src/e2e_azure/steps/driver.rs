@@ -44,7 +44,8 @@ impl<'a> Driver<'a> {
         self.run.report.step(name, work()).await
     }
 
-    /// Creates the objects of a manifest, with the run's variables and these filled in.
+    /// Creates the objects of a manifest, with the run's variables and these filled in. Put owners
+    /// last: Cluster API looks again for an object that it missed only after half a minute.
     pub async fn create(&self, manifest: &str, more: &[(&str, &str)]) -> Result<()> {
         let Run { flags, groups, .. } = self.run;
         let variables = [

@@ -1,17 +1,3 @@
-apiVersion: cluster.x-k8s.io/v1beta2
-kind: MachinePool
-metadata:
-  name: "${POOL}"
-spec:
-  clusterName: "${CLUSTER}"
-  replicas: 1
-  template:
-    spec:
-      clusterName: "${CLUSTER}"
-      version: "${VERSION}"
-      bootstrap: {dataSecretName: bootstrap}
-      infrastructureRef: {apiGroup: infrastructure.cluster.x-k8s.io, kind: AzureMachinePool, name: "${POOL}"}
----
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
 kind: AzureMachinePool
 metadata:
@@ -26,3 +12,17 @@ spec:
       osType: Linux
       diskSizeGB: 32
       managedDisk: {storageAccountType: StandardSSD_LRS}
+---
+apiVersion: cluster.x-k8s.io/v1beta2
+kind: MachinePool
+metadata:
+  name: "${POOL}"
+spec:
+  clusterName: "${CLUSTER}"
+  replicas: 1
+  template:
+    spec:
+      clusterName: "${CLUSTER}"
+      version: "${VERSION}"
+      bootstrap: {dataSecretName: bootstrap}
+      infrastructureRef: {apiGroup: infrastructure.cluster.x-k8s.io, kind: AzureMachinePool, name: "${POOL}"}

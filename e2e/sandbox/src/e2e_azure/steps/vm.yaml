@@ -1,13 +1,3 @@
-apiVersion: cluster.x-k8s.io/v1beta2
-kind: Machine
-metadata:
-  name: machine
-spec:
-  clusterName: "${CLUSTER}"
-  version: "${VERSION}"
-  bootstrap: {dataSecretName: bootstrap}
-  infrastructureRef: {apiGroup: infrastructure.cluster.x-k8s.io, kind: AzureMachine, name: machine}
----
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
 kind: AzureMachine
 metadata:
@@ -25,3 +15,13 @@ spec:
       lun: 0
       diskSizeGB: 4
       managedDisk: {storageAccountType: StandardSSD_LRS}
+---
+apiVersion: cluster.x-k8s.io/v1beta2
+kind: Machine
+metadata:
+  name: machine
+spec:
+  clusterName: "${CLUSTER}"
+  version: "${VERSION}"
+  bootstrap: {dataSecretName: bootstrap}
+  infrastructureRef: {apiGroup: infrastructure.cluster.x-k8s.io, kind: AzureMachine, name: machine}

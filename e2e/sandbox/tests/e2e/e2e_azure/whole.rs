@@ -16,7 +16,7 @@ pub async fn run(launcher: Launcher) -> Result<()> {
     let azure = command.azure("100").await?;
     // Lists come in pages, and one probe finds what the simulator does not assume.
     let arm = &azure.simulator.arm;
-    arm.merge("/_sim/switches", &json!({ "pageSize": 2 }))
+    arm.merge("/_sim/switches", &json!({ "pageSize": 5 }))
         .await?;
     let fault = json!({ "method": "DELETE", "path": "/natGateways/used$", "status": 409, "code": "Surprise" });
     arm.post("/_sim/faults", &fault).await?;
