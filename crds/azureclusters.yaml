@@ -230,6 +230,14 @@ spec:
                                 manualApproval:
                                   description: Whether the service's owner must approve the connections.
                                   type: boolean
+                                memberNames:
+                                  description: >-
+                                    The member of the service that each of `privateIPAddresses` is for, in the same
+                                    order. Defaults to `default` for Key Vault, and otherwise to the first group ID.
+                                    `az network private-link-resource list` shows them as `requiredMembers`.
+                                  items:
+                                    type: string
+                                  type: array
                                 name:
                                   description: The endpoint's name.
                                   type: string
@@ -1064,6 +1072,14 @@ spec:
                               manualApproval:
                                 description: Whether the service's owner must approve the connections.
                                 type: boolean
+                              memberNames:
+                                description: >-
+                                  The member of the service that each of `privateIPAddresses` is for, in the same
+                                  order. Defaults to `default` for Key Vault, and otherwise to the first group ID.
+                                  `az network private-link-resource list` shows them as `requiredMembers`.
+                                items:
+                                  type: string
+                                type: array
                               name:
                                 description: The endpoint's name.
                                 type: string
@@ -1634,6 +1650,14 @@ spec:
                                 manualApproval:
                                   description: Whether the service's owner must approve the connections.
                                   type: boolean
+                                memberNames:
+                                  description: >-
+                                    The member of the service that each of `privateIPAddresses` is for, in the same
+                                    order. Defaults to `default` for Key Vault, and otherwise to the first group ID.
+                                    `az network private-link-resource list` shows them as `requiredMembers`.
+                                  items:
+                                    type: string
+                                  type: array
                                 name:
                                   description: The endpoint's name.
                                   type: string
@@ -2468,6 +2492,14 @@ spec:
                               manualApproval:
                                 description: Whether the service's owner must approve the connections.
                                 type: boolean
+                              memberNames:
+                                description: >-
+                                  The member of the service that each of `privateIPAddresses` is for, in the same
+                                  order. Defaults to `default` for Key Vault, and otherwise to the first group ID.
+                                  `az network private-link-resource list` shows them as `requiredMembers`.
+                                items:
+                                  type: string
+                                type: array
                               name:
                                 description: The endpoint's name.
                                 type: string

@@ -104,6 +104,14 @@ spec:
                                         manualApproval:
                                           description: Whether the service's owner must approve the connections.
                                           type: boolean
+                                        memberNames:
+                                          description: >-
+                                            The member of the service that each of `privateIPAddresses` is for, in the same
+                                            order. Defaults to `default` for Key Vault, and otherwise to the first group ID.
+                                            `az network private-link-resource list` shows them as `requiredMembers`.
+                                          items:
+                                            type: string
+                                          type: array
                                         name:
                                           description: The endpoint's name.
                                           type: string
@@ -589,6 +597,14 @@ spec:
                                       manualApproval:
                                         description: Whether the service's owner must approve the connections.
                                         type: boolean
+                                      memberNames:
+                                        description: >-
+                                          The member of the service that each of `privateIPAddresses` is for, in the same
+                                          order. Defaults to `default` for Key Vault, and otherwise to the first group ID.
+                                          `az network private-link-resource list` shows them as `requiredMembers`.
+                                        items:
+                                          type: string
+                                        type: array
                                       name:
                                         description: The endpoint's name.
                                         type: string

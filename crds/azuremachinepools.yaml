@@ -886,6 +886,9 @@ spec:
                         Whether it has the scale set's image, size and zones, and so need not be
                         replaced.
                       type: boolean
+                    powerState:
+                      description: "`stopped` or `deallocated` while it does not run, and otherwise empty."
+                      type: string
                     providerID:
                       description: "`azure://` and the instance's Azure ID, as its Node has it."
                       type: string

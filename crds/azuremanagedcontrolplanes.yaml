@@ -574,6 +574,11 @@ spec:
                 - userAssignedNATGateway
                 - userDefinedRouting
                 type: string
+              previewAPIVersion:
+                description: >-
+                  The preview version to use with `enablePreviewFeatures`. Defaults to
+                  `2025-10-02-preview`. AKS retires each one after about a year.
+                type: string
               resourceGroupName:
                 description: >-
                   The cluster's resource group, which is created if missing. Defaults to the
@@ -725,6 +730,14 @@ spec:
                             manualApproval:
                               description: Whether the service's owner must approve the connections.
                               type: boolean
+                            memberNames:
+                              description: >-
+                                The member of the service that each of `privateIPAddresses` is for, in the same
+                                order. Defaults to `default` for Key Vault, and otherwise to the first group ID.
+                                `az network private-link-resource list` shows them as `requiredMembers`.
+                              items:
+                                type: string
+                              type: array
                             name:
                               description: The endpoint's name.
                               type: string

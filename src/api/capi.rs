@@ -113,6 +113,10 @@ impl Machine {
     pub fn azure_machine(&self) -> Option<&str> {
         self.spec.infrastructure_ref.to("AzureMachine")
     }
+
+    pub fn is_node_ready(&self) -> bool {
+        (self.status.as_ref()).is_some_and(|it| it.node_ready_since.is_some())
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

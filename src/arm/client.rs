@@ -39,7 +39,7 @@ const MAX_PAGES: usize = 1000;
 #[derive(Clone)]
 pub struct Client {
     inner: Arc<Inner>,
-    preview: bool,
+    preview_version: Option<Arc<str>>,
 }
 
 struct Inner {
@@ -98,14 +98,14 @@ impl Client {
         });
         Self {
             inner,
-            preview: false,
+            preview_version: None,
         }
     }
 
-    /// The same client, at the preview version of the types that have one if `preview` is set.
-    pub fn with_preview_api(&self, preview: bool) -> Self {
+    /// The same client, at this API version for the types that have preview features.
+    pub fn with_preview_version(&self, version: Option<&str>) -> Self {
         Self {
-            preview,
+            preview_version: version.map(Into::into),
             ..self.clone()
         }
     }
@@ -159,7 +159,7 @@ impl Client {
         &self,
         path: &str,
         api_version: &str,
-        filter: Option<&str>,
+        query: &[(&str, String)],
     ) -> Result<Vec<T>, Error> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
@@ -169,8 +169,7 @@ impl Client {
         }
 
         let mut url = self.url(path, api_version)?;
-        url.query_pairs_mut()
-            .extend_pairs(filter.map(|filter| ("$filter", filter)));
+        url.query_pairs_mut().extend_pairs(query);
         let mut items = Vec::new();
         for number in 0..MAX_PAGES {
             let mut response = self.read(url.clone()).await;
@@ -260,12 +259,8 @@ impl Client {
     fn url_of(&self, id: &Id) -> Result<Url, Error> {
         let unknown = || invalid_id(format!("{id} is not of a type that the provider handles"));
         let kind = id.kind().ok_or_else(unknown)?;
-        let version = if self.preview {
-            kind.preview_version
-        } else {
-            kind.api_version
-        };
-        self.url(id.as_str(), version)
+        let preview = self.preview_version.as_deref().filter(|_| kind.has_preview);
+        self.url(id.as_str(), preview.unwrap_or(kind.api_version))
     }
 
     fn url_of_action(&self, id: &Id, action: &str) -> Result<Url, Error> {

@@ -71,7 +71,7 @@ pub(super) struct Assessment {
     pub step: Step,
     /// The claim that must be on record when the step is taken.
     pub claim: Option<Claim>,
-    pub note: Option<String>,
+    pub notes: Vec<String>,
 }
 
 impl Assessment {
@@ -79,7 +79,7 @@ impl Assessment {
         Self {
             step,
             claim,
-            note: None,
+            notes: Vec::new(),
         }
     }
 }
@@ -88,7 +88,7 @@ impl Assessment {
 fn needs_reading(resource: &Resource, observed: &Observed) -> bool {
     match resource.intent {
         Intent::Released | Intent::Action => false,
-        Intent::Implicit => {
+        _ if resource.is_only_claimed() => {
             resource.ours.is_none() && !observed.claims().contains_key(&resource.id)
         }
         _ => true,
@@ -139,7 +139,13 @@ pub(super) fn assess(resource: &Resource, observed: &Observed) -> Assessment {
             (Step::write(Verb::Delete, Request::Delete, vec![]), claim)
         }
         (Intent::Absent, Observation::Absent) => (Step::Done, None),
-        (Intent::Implicit, Observation::Absent) => (Step::Done, Some(Claim::default())),
+        (Intent::Implicit, Observation::Absent) => {
+            let claim = Claim {
+                entries: resource.desired_entries(),
+                ..Claim::default()
+            };
+            (Step::Done, Some(claim))
+        }
         (Intent::Unmanaged, Observation::Absent) => {
             let message = format!("{id} does not exist. Create it, or correct the spec.");
             (Step::wait(Reason::ResourceNotFound, message), claim)
@@ -221,10 +227,10 @@ fn maintain(resource: &Resource, live: &Value, observed: &Observed) -> Assessmen
     let id = &resource.id;
     let claim = observed.claims().get(id).cloned();
     let mut claim = claim.unwrap_or_else(|| Claim {
-        entries: resource.inherited.clone(),
         found: resource.found.clone(),
         ..Claim::default()
     });
+    claim.entries = observed.entries_of(resource);
     let revision = resource.revision.as_ref();
     let base = revision.map_or(live, |revision| &revision.body);
     let mut merged = merge::merge(&claim.entries, &resource.enforced, base);
@@ -255,13 +261,8 @@ fn maintain(resource: &Resource, live: &Value, observed: &Observed) -> Assessmen
     if phase == Phase::Succeeded {
         claim.rewritten = rewritten::record(resource, &fields, observed);
     }
-    if claim.rewritten.is_some() && phase == Phase::Succeeded {
-        return Assessment {
-            step: Step::Done,
-            claim: Some(claim),
-            note: Some(rewritten::note(id, &fields)),
-        };
-    }
+    let is_rewritten = phase == Phase::Succeeded && claim.rewritten.is_some();
+    let mut notes = Vec::from_iter(is_rewritten.then(|| rewritten::note(id, &fields)));
 
     let method = revision
         .filter(|_| !revised.is_empty())
@@ -269,6 +270,10 @@ fn maintain(resource: &Resource, live: &Value, observed: &Observed) -> Assessmen
     let send = |body, fields| match method {
         Some(UpdateMethod::Patch(patch)) => {
             let request = Request::Patch(patch.clone(), unchanged(live));
+            Step::write(Verb::Update, request, revised.to_vec())
+        }
+        Some(UpdateMethod::PartialPut(part)) => {
+            let request = Request::Put(part.clone(), unchanged(live));
             Step::write(Verb::Update, request, revised.to_vec())
         }
         Some(UpdateMethod::SyncPeering) => {
@@ -281,7 +286,9 @@ fn maintain(resource: &Resource, live: &Value, observed: &Observed) -> Assessmen
         }
     };
     let step = match (phase, resource.on_failure) {
+        _ if is_rewritten => Step::Done,
         (Phase::Deleting, _) => being_deleted(id),
+        (Phase::Failed, _) if resource.intent == Intent::Implicit => Step::Done,
         // The cloud provider edits load balancers and security groups all day.
         (Phase::Working, _) if claim.made && fields.is_empty() => Step::Settling,
         (Phase::Working, _) if claim.made => Step::Wait(Problem::in_progress(Verb::Update, id)),
@@ -298,17 +305,17 @@ fn maintain(resource: &Resource, live: &Value, observed: &Observed) -> Assessmen
         (Phase::Succeeded, _) => update_tags(merged, fields),
     };
     let drift = merge::differences(&resource.watched, live);
-    let note = (phase == Phase::Succeeded && !drift.is_empty()).then(|| {
-        format!(
+    if phase == Phase::Succeeded && !drift.is_empty() {
+        notes.push(format!(
             "The {} differs from the spec in {}, which is set only at creation.",
             id.label(),
             drift.join(", ")
-        )
-    });
+        ));
+    }
     Assessment {
         step,
         claim: Some(claim),
-        note,
+        notes,
     }
 }
 

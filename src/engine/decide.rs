@@ -65,7 +65,7 @@ pub(super) fn decide(plan: &Plan, observed: &Observed, activity: &Activity) -> D
         let assessment = assess(resource, observed);
         steps.insert(id.clone(), assessment.step);
         claims.insert(id.clone(), assessment.claim);
-        notes.extend(assessment.note);
+        notes.extend(assessment.notes);
     }
 
     let removal = removal::Order::new(plan, observed, &steps, &activity.failing);

@@ -10,6 +10,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
+use serde::Deserialize;
 use serde_json::Value;
 use tokio::{sync::OnceCell, time::Instant};
 
@@ -19,6 +20,7 @@ use crate::{
         Id,
         observed::{Reading, Tick, child_in},
     },
+    services::power,
 };
 
 /// Long enough for a large cluster's objects to take their turns.
@@ -28,6 +30,17 @@ struct List {
     tick: Tick,
     /// Empty if the list could not be read. As text, a body takes a fraction of the memory.
     members: OnceCell<HashMap<Id, Box<str>>>,
+}
+
+/// The id of a member of the list of power states, if it runs. That list can be long.
+#[derive(Deserialize)]
+#[serde(from = "Value")]
+struct RunningVm(Option<Id>);
+
+impl From<Value> for RunningVm {
+    fn from(body: Value) -> Self {
+        Self(Id::in_body(&body).filter(|_| power::is_running(&body)))
+    }
 }
 
 pub(super) struct Lists {
@@ -68,7 +81,7 @@ impl Lists {
         let list = self.list(client, root.collection(), now);
         let read = || async {
             let bodies: Vec<Value> = client
-                .list(root.collection(), api_version, None)
+                .list(root.collection(), api_version, &[])
                 .await
                 .unwrap_or_default();
             bodies
@@ -85,6 +98,22 @@ impl Lists {
             tick: list.tick,
             result: Ok(Some(Arc::new(body))),
         })
+    }
+
+    /// Whether a recent list shows that this VM runs. Only the subscription's list has power states.
+    pub async fn is_running(&self, client: &Client, id: &Id, now: Tick) -> bool {
+        let Some((kind, subscription)) = id.kind().zip(id.subscription()) else {
+            return false;
+        };
+        let path = format!("/subscriptions/{subscription}/providers/{}", kind.name);
+        let read = || async {
+            let query = [("statusOnly", "true".into())];
+            let statuses = client.list::<RunningVm>(&path, kind.api_version, &query);
+            let running = statuses.await.into_iter().flatten();
+            running.filter_map(|it| Some((it.0?, "".into()))).collect()
+        };
+        let list = self.list(client, &path, now);
+        list.members.get_or_init(read).await.contains_key(id)
     }
 
     fn list(&self, client: &Client, path: &str, tick: Tick) -> Arc<List> {

@@ -12,6 +12,7 @@ mod decide;
 mod drift;
 mod lists;
 mod locks;
+mod overwritten;
 mod pass;
 mod planning;
 pub mod preview;
@@ -61,6 +62,7 @@ pub struct Engine {
     locks: Arc<locks::Locks>,
     attempts: Arc<attempts::Attempts>,
     absences: Arc<absence::Absences>,
+    overwritten: Arc<overwritten::Overwritten>,
     last_applied: drift::LastApplied,
     /// Operations being followed. They stop with the engine.
     operations: Mutex<JoinSet<()>>,
@@ -73,6 +75,7 @@ impl Engine {
             locks: Arc::default(),
             attempts: Arc::default(),
             absences: Arc::default(),
+            overwritten: Arc::default(),
             last_applied: drift::LastApplied::default(),
             operations: Mutex::default(),
         }

@@ -13,6 +13,7 @@ use super::{
     assess::{Step, Write, to_read},
     decide::{Activity, Decision, decide},
     locks::{Guard, Refusal},
+    overwritten,
     planning::{MAX_ROUNDS, Observer, PlanFn, plan_and_read},
 };
 use crate::{
@@ -207,9 +208,9 @@ impl<'a> Pass<'a> {
         let id = &resource.id;
         let Engine { lists, locks, .. } = self.engine;
         if self.listing
-            && !resource.viewed
             && let Some(listed) = lists.find(&self.client, id, locks.now()).await
             && !locks.is_stale(id, listed.tick)
+            && (!resource.viewed || lists.is_running(&self.client, id, locks.now()).await)
         {
             return (id.clone(), listed);
         }
@@ -218,6 +219,7 @@ impl<'a> Pass<'a> {
         }
         let tick = locks.now();
         let result = fetch(&self.client, resource).await;
+        let result = result.and_then(|body| self.engine.overwritten.check(id, body));
         (id.clone(), Reading { tick, result })
     }
 
@@ -323,12 +325,10 @@ impl<'a> Pass<'a> {
     fn acquire(&self, resource: &Resource, verb: Verb) -> Result<Guard, Refusal> {
         // The plan may rest on any reading under this root, such as the ports of sibling NAT rules.
         let root = resource.id.root();
-        let read_at = self
-            .observed
-            .readings_under(&root)
-            .map(|reading| reading.tick)
-            .min()
-            .unwrap_or_default();
+        let under_root = self.observed.readings_under(&root).map(|it| it.tick).min();
+        // An action on a member of a list rests on that list.
+        let oldest = || self.observed.readings.values().map(|it| it.tick).min();
+        let read_at = under_root.or_else(oldest).unwrap_or_default();
         let needs = resource
             .needs()
             .into_iter()
@@ -375,10 +375,19 @@ impl<'a> Pass<'a> {
         }
         let (attempts, key) = (self.engine.attempts.clone(), self.owner.key.clone());
         let desired = (resource.fingerprint(), resource.recurs());
+        let overwritten = self.engine.overwritten.clone();
+        let former = self
+            .observed
+            .body(&resource.id)
+            .ok()
+            .map(overwritten::digest);
         // The result is on record before the lock opens and wakes anyone.
         let finish = move |result: Result<(), crate::model::Error>| {
             if let Err(error) = &result {
                 tracing::warn!(resource = %change.id, %error, "cannot {}", change.verb.plain());
+            }
+            if let Some(former) = former.filter(|_| result.is_ok()) {
+                overwritten.note(&change, former);
             }
             if is_delete && result.is_ok() {
                 absences.deleted(&key, &change.id, deletion);
@@ -424,7 +433,7 @@ impl<'a> Pass<'a> {
         let is_watched = |id: &Id| {
             plan.resources
                 .get(id)
-                .is_some_and(|it| it.intent != Intent::Implicit)
+                .is_some_and(|it| !it.is_only_claimed())
         };
         self.engine.absences.retain(&self.owner.key, is_watched);
         let (last_applied, key) = (&self.engine.last_applied, &self.owner.key);
@@ -457,9 +466,9 @@ pub(super) async fn fetch(
     let body = match &resource.listing {
         None if resource.viewed => client.view(&resource.id).await,
         None => client.get(&resource.id).await,
-        Some(Listing { path, filter }) => {
+        Some(Listing { path, query }) => {
             let version = resource.id.kind().map_or("", |kind| kind.api_version);
-            match client.list(path, version, filter.as_deref()).await {
+            match client.list(path, version, query).await {
                 Err(error) if error.class == ErrorClass::Absent => Ok(None),
                 members => members.map(|members| Some(Value::Array(members))),
             }

@@ -15,11 +15,18 @@ pub(super) fn record(
     observed: &Observed,
 ) -> Option<String> {
     let id = &resource.id;
-    let is_revised = (resource.revision.as_ref()).is_some_and(|it| !it.fields.is_empty());
-    if fields.is_empty() || is_revised || fields.iter().any(|field| is_essential(id, field)) {
+    let revision = resource.revision.as_ref();
+    let is_essential = |field: &String| match revision.filter(|it| it.fields.contains(field)) {
+        Some(revision) => !revision.is_dispensable,
+        None => is_essential(id, field),
+    };
+    if fields.is_empty() || fields.iter().any(is_essential) {
         return None;
     }
-    let mut digest = sha256(&json!([fields, resource.enforced]).to_string());
+    let mut desired = vec![json!(fields), resource.enforced.clone()];
+    let revision = revision.filter(|it| !it.fields.is_empty());
+    desired.extend(revision.map(|it| json!([resource.at_creation, it.goal])));
+    let mut digest = sha256(&json!(desired).to_string());
     digest.truncate(16);
     let is_recorded =
         (observed.claims().get(id)).is_some_and(|it| it.rewritten.as_ref() == Some(&digest));
@@ -31,7 +38,7 @@ pub(super) fn record(
 
 pub(super) fn note(id: &Id, fields: &[String]) -> String {
     format!(
-        "Azure accepted an update of the {}, but it still differs in {}. The provider writes this again only after an edit of the spec.",
+        "Azure accepted an update of the {}, but it still differs in {}. The provider writes this again only when an edit of the spec changes that resource.",
         id.label(),
         fields.join(", ")
     )

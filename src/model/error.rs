@@ -157,6 +157,9 @@ impl Error {
             (_, "RequestDisallowedByPolicy") => {
                 "Change the spec to fit the policy, or exempt the resource."
             }
+            (_, "NoRegisteredProviderFound" | "InvalidApiVersionParameter") => {
+                "Check the region. For AKS with preview features, set spec.previewAPIVersion to a version that Azure still serves."
+            }
             (_, "ScopeLocked") => "Remove the lock.",
             (_, "SubscriptionNotFound" | "InvalidSubscriptionId") => {
                 "Check spec.subscriptionID and the identity's tenant."

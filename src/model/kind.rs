@@ -7,8 +7,8 @@ pub struct Kind {
     /// What messages call it.
     pub noun: &'static str,
     pub api_version: &'static str,
-    /// The version for clusters that ask for preview features.
-    pub preview_version: &'static str,
+    /// Whether a cluster that asks for preview features uses another API version for it.
+    pub has_preview: bool,
     /// Azure shows a reference from both ends. The end with the higher rank is the user, and
     /// must let go before the other can be deleted.
     pub rank: u8,
@@ -43,7 +43,6 @@ const COMPUTE: &str = "2024-07-01";
 const GALLERIES: &str = "2023-07-03";
 const DNS: &str = "2024-06-01";
 const AKS: &str = "2025-08-01";
-const AKS_PREVIEW: &str = "2025-10-02-preview";
 
 const RULES: &str = "securityRules access direction priority protocol \
     sourceAddressPrefix sourceAddressPrefixes sourcePortRange sourcePortRanges \
@@ -58,7 +57,7 @@ impl Kind {
             name,
             noun,
             api_version: version,
-            preview_version: version,
+            has_preview: false,
             rank,
             tagged: true,
             create_only: true,
@@ -99,8 +98,8 @@ impl Kind {
         self
     }
 
-    const fn previewed_at(mut self, preview_version: &'static str) -> Self {
-        self.preview_version = preview_version;
+    const fn with_preview(mut self) -> Self {
+        self.has_preview = true;
         self
     }
 
@@ -187,8 +186,8 @@ kinds! {
     /// Of a scale set in Uniform mode. In Flexible mode instances are ordinary VMs.
     INSTANCE = Kind::child("Microsoft.Compute/virtualMachineScaleSets/virtualMachines", "instance", COMPUTE, 6).read_only();
     /// What it shows depends on the API version. Each try at a failed upgrade drains nodes.
-    MANAGED_CLUSTER = Kind { disruptive_repair: true, ..Kind::top("Microsoft.ContainerService/managedClusters", "AKS cluster", AKS, 7).previewed_at(AKS_PREVIEW).reported_as("ManagedClusterRunning").never_listed() };
-    AGENT_POOL = Kind::child("Microsoft.ContainerService/managedClusters/agentPools", "agent pool", AKS, 7).previewed_at(AKS_PREVIEW).reported_as("AgentPoolsReady");
+    MANAGED_CLUSTER = Kind { disruptive_repair: true, ..Kind::top("Microsoft.ContainerService/managedClusters", "AKS cluster", AKS, 7).with_preview().reported_as("ManagedClusterRunning").never_listed() };
+    AGENT_POOL = Kind::child("Microsoft.ContainerService/managedClusters/agentPools", "agent pool", AKS, 7).with_preview().reported_as("AgentPoolsReady");
     FLEET_MEMBER = Kind::child("Microsoft.ContainerService/fleets/members", "fleet member", "2025-03-01", 8).reported_as("FleetReady");
     CLUSTER_EXTENSION = Kind::child("Microsoft.KubernetesConfiguration/extensions", "cluster extension", "2023-05-01", 8).reported_as("AKSExtensionsReady");
     HEALTH = Kind::child("Microsoft.ResourceHealth/availabilityStatuses", "health report", "2022-10-01", 0).read_only();

@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::Value;
 
-use super::{Claim, Entry, Error, ErrorClass, Id, Ledger, UNCONFIRMED};
+use super::{Claim, Entry, Error, ErrorClass, Id, Ledger, Resource, UNCONFIRMED};
 
 /// The resource has not been read yet, or the read failed, or its 404 is not confirmed.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -108,6 +108,16 @@ impl Observed {
     pub fn claims_entry(&self, id: &Id, entry: &Entry) -> bool {
         let claim = self.claims().get(id);
         claim.is_some_and(|claim| claim.entries.contains(entry))
+    }
+
+    /// What is ours in a resource: by its claim, and by what it inherits.
+    pub(crate) fn entries_of(&self, resource: &Resource) -> BTreeSet<Entry> {
+        let Some(claim) = self.claims().get(&resource.id) else {
+            return resource.inherited.clone();
+        };
+        let tags = resource.inherited.iter().filter(|it| it.is_tag());
+        let tags = tags.filter(|_| claim.tags().next().is_none());
+        claim.entries.iter().chain(tags).cloned().collect()
     }
 
     /// Whether Azure refused to let us read it.

@@ -35,7 +35,7 @@ reasons! {
         WaitingForDonor DrainingDonor CachingImage
         Creating Updating Deleting KubernetesUnavailable AzureUnavailable Throttled Retrying;
     stalled:
-        ResourceGroupKept ResourceUnhealthy ClusterStopped ImageRolledBack CachingFailed
+        ResourceGroupKept ResourceUnhealthy ClusterStopped VMStopped ImageRolledBack CachingFailed
         NotConverging KubernetesRefused DeletionBlocked DeletionFailed BootstrapFailed Failed ResourceNotFound NotOwned
         UserAssignedIdentityMissing SizeNotAvailable InvalidSpec VMDeleted SignInFailed
         IdentityNotFound InvalidIdentity NamespaceNotAllowedByIdentity UnreadableLedger;

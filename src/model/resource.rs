@@ -20,7 +20,8 @@ pub enum Intent {
     Unmanaged,
     /// Only read, for the planner's sake.
     ReadOnly,
-    /// Created by another resource's request, such as a VM's disk. We claim it so as to delete it.
+    /// Created by another resource's request, such as a VM's disk. We claim it so as to delete it,
+    /// and can enforce only its tags.
     Implicit,
     /// Deleted if it is ours.
     Absent,
@@ -44,7 +45,7 @@ impl Intent {
 #[derive(Clone, Debug)]
 pub struct Listing {
     pub path: String,
-    pub filter: Option<String>,
+    pub query: Vec<(&'static str, String)>,
 }
 
 /// A request that no claim covers, such as a POST. It is sent for as long as it is planned, so a
@@ -71,6 +72,8 @@ pub struct Revision {
     pub goal: String,
     /// Whether needing the same write again is ordinary, and no sign that Azure ignored it.
     pub recurs: bool,
+    /// Whether the resource still serves if Azure keeps its own values in all of `fields`.
+    pub is_dispensable: bool,
     pub method: UpdateMethod,
 }
 
@@ -81,6 +84,8 @@ pub enum UpdateMethod {
     Put,
     /// This body alone is sent. Whatever else differs follows in the next write.
     Patch(Value),
+    /// The same as a PUT, for a type that keeps what a PUT leaves out.
+    PartialPut(Value),
     SyncPeering,
 }
 
@@ -101,7 +106,8 @@ pub struct Resource {
     pub after: Vec<Id>,
     /// The planner's own evidence on ownership, which outranks tags and ledger.
     pub ours: Option<bool>,
-    /// Entries that CAPZ recorded as its own. They count until the ledger has a claim.
+    /// Entries that CAPZ recorded as its own, or that are recorded for another resource. They count
+    /// until the ledger has a claim, and tags until that has one.
     pub inherited: BTreeSet<Entry>,
     /// What the user can do once it has failed. Without this, it is simply written again.
     pub on_failure: Option<&'static str>,
@@ -120,7 +126,7 @@ pub struct Resource {
     /// Whether the plan can do without it: it gets no claim, and Azure may refuse the read.
     pub(crate) optional: bool,
     pub(crate) listing: Option<Listing>,
-    /// Whether it is read with its instance view, which no list has.
+    /// Whether it is read with its instance view. A list stands in only for a VM that runs.
     pub(crate) viewed: bool,
     recurring: bool,
     pub revision: Option<Revision>,
@@ -171,7 +177,13 @@ impl Resource {
     /// A read of the collection in which `id` lies.
     pub fn collection_of(id: Id) -> Self {
         let path = id.collection().into();
-        Self::listed(id, Listing { path, filter: None })
+        Self::listed(
+            id,
+            Listing {
+                path,
+                query: Vec::new(),
+            },
+        )
     }
 
     /// `id` lies below the action's target, and stands for what it affects.
@@ -252,6 +264,11 @@ impl Resource {
         &merge::entries(&self.enforced) | &self.entries
     }
 
+    /// Whether it is only claimed, so that what Azure holds does not matter.
+    pub(crate) fn is_only_claimed(&self) -> bool {
+        self.intent == Intent::Implicit && self.enforced.get("tags").is_none()
+    }
+
     pub(crate) fn recurs(&self) -> bool {
         self.recurring || self.revision.as_ref().is_some_and(|it| it.recurs)
     }
@@ -305,7 +322,6 @@ impl Resource {
         self
     }
 
-    /// Takes over entries that CAPZ recorded as its own.
     pub fn inherit(mut self, entries: impl IntoIterator<Item = Entry>) -> Self {
         self.inherited.extend(entries);
         self

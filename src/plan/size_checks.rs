@@ -136,6 +136,31 @@ pub(super) fn check(
     }
 }
 
+/// A control plane takes its zones from the AzureCluster, whatever its template says. `offered` are
+/// the cluster's failure domains.
+pub(super) fn control_plane_zone(
+    spec: &AzureMachineSpec,
+    zone: Option<&str>,
+    offered: &[String],
+    catalog: &SkuCatalog,
+) -> Result<(), Problem> {
+    let size = catalog.size(&spec.vm_size).filter(|it| !it.restricted);
+    let is_barred = |zone: &&String| size.is_some_and(|it| !it.zones.contains(*zone));
+    let barred: Vec<_> = offered.iter().filter(is_barred).collect();
+    let Some(zone) = zone.filter(|zone| barred.iter().any(|it| it == zone)) else {
+        return Ok(());
+    };
+    let domains = barred
+        .iter()
+        .map(|it| format!("{it:?}: {{controlPlane: false}}"));
+    let message = format!(
+        "spec.vmSize {} is not available in zone {zone}, where the control plane has placed this machine. Set spec.failureDomains of the AzureCluster to {{{}}}, or give the control plane a template with another size. Then delete this Machine.",
+        spec.vm_size,
+        domains.collect::<Vec<_>>().join(", ")
+    );
+    Err(Problem::new(Reason::SizeNotAvailable, message))
+}
+
 fn default_image_suits_size(spec: &AzureMachineSpec, at: &str, size: &Size) -> Result<(), Problem> {
     let generations = size.get(Capability::HyperVGenerations);
     let needed = if size.is_arm64() {

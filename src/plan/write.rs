@@ -37,7 +37,7 @@ pub enum Write {
     ClusterInfo(Box<Kubeconfig>),
 }
 
-/// A value for a spec, at a JSON pointer whose parent exists.
+/// A value for a spec, at a JSON pointer whose parent exists. `null` removes what is there.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SpecPatch {
     pub pointer: String,
@@ -54,7 +54,10 @@ impl SpecPatch {
 
     /// As an operation of a JSON patch. `add` also replaces what is there.
     pub fn operation(&self) -> Value {
-        json!({ "op": "add", "path": self.pointer, "value": self.value })
+        match self.value {
+            Value::Null => json!({ "op": "remove", "path": self.pointer }),
+            _ => json!({ "op": "add", "path": self.pointer, "value": self.value }),
+        }
     }
 }
 

@@ -1,5 +1,5 @@
 //! Availability sets, which spread machines where a region has no zones. Several machines share
-//! one, so none of them changes it.
+//! one, so only the cluster's tags are kept true.
 
 use serde_json::Value;
 

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::{
-    api::{ExtendedLocation, Tags},
-    model::{Id, Intent, OWNERSHIP, Resource},
+    api::{ExtendedLocation, INSTANCE_TAG, Tags},
+    model::{Id, Intent, OWNERSHIP, Resource, is_among},
 };
 
 pub const ROLE_TAG: &str = "sigs.k8s.io_cluster-api-provider-azure_role";
@@ -36,6 +36,19 @@ impl ResourceContext {
             context.tags.insert(key, value);
         }
         context
+    }
+
+    /// The user's tags, without any that would take the place of one of ours.
+    pub fn user_tags(&self) -> Tags {
+        let ours = [
+            &ownership_tag(&self.cluster),
+            "Name",
+            ROLE_TAG,
+            INSTANCE_TAG,
+        ];
+        let mut tags = self.tags.clone();
+        tags.retain(|key, _| !is_among(key, ours));
+        tags
     }
 
     pub(super) fn tags(&self, name: Option<&str>, role: Option<&str>) -> Value {

@@ -1,7 +1,7 @@
-//! Network interfaces. The cloud provider puts them into pools of its own, so one that is healthy
-//! is never written, except for its tags under the gate `InPlaceUpdates`.
+//! Network interfaces. The cloud provider puts them into pools of its own, so one that has a
+//! running VM is never written, except for its tags.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
     ResourceContext,
@@ -91,6 +91,21 @@ pub fn nic(context: &ResourceContext, spec: &Nic) -> Resource {
             ..Default::default()
         }))
         .at_creation(context.edge())
+}
+
+/// A live NIC with its primary IP configuration in these backend pools, or out of them.
+pub fn with_membership(live: &Value, pools: &[Id], is_member: bool) -> Value {
+    const POOLS: &str = "loadBalancerBackendAddressPools";
+    let mut body = live.clone();
+    let all = body.pointer_mut("/properties/ipConfigurations");
+    let all = all.and_then(Value::as_array_mut).into_iter().flatten();
+    for primary in all.filter(|it| it["properties"]["primary"] == true) {
+        let held = items_of(&primary["properties"][POOLS]).filter_map(Id::in_body);
+        let others = held.filter(|it| !pools.contains(it));
+        let ids = others.chain(pools.iter().filter(|_| is_member).cloned());
+        primary["properties"][POOLS] = ids.map(|id| json!({ "id": id })).collect();
+    }
+    body
 }
 
 /// One IP configuration of a live NIC.

@@ -54,6 +54,7 @@ pub fn is_out_of_sync(live: &Value) -> bool {
 
 pub fn sync(live: &Value) -> Revision {
     Revision {
+        is_dispensable: false,
         body: live.clone(),
         fields: vec!["properties.peeringSyncLevel".into()],
         method: UpdateMethod::SyncPeering,

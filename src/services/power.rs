@@ -4,6 +4,8 @@ use serde_json::Value;
 
 use crate::model::{Action, Error, Id, Phase, Request, Resource, Verb, is_among, items_of};
 
+pub const DEALLOCATED: &str = "deallocated";
+
 /// The statuses of the instance view. A body that was read without one has none.
 fn codes(live: &Value) -> impl Iterator<Item = &str> {
     let statuses = items_of(&live["properties"]["instanceView"]["statuses"]);
@@ -35,6 +37,13 @@ pub fn is_running(live: &Value) -> bool {
 
 pub fn is_deallocated(live: &Value) -> bool {
     shows(live, "PowerState/deallocated") && !is_changing(live)
+}
+
+/// `stopped` or `deallocated`, if it has come to rest in that state and has not failed.
+pub fn stopped_state(live: &Value) -> Option<&'static str> {
+    let mut states = ["stopped", DEALLOCATED].into_iter();
+    let state = states.find(|it| shows(live, &format!("PowerState/{it}")));
+    state.filter(|_| Phase::of(live) == Phase::Succeeded)
 }
 
 pub fn is_generalized(live: &Value) -> bool {

@@ -46,7 +46,8 @@ pub fn private_endpoint(
         ip_configurations: spec
             .private_ip_addresses
             .iter()
-            .map(|ip| ip_configuration(spec, ip, live))
+            .enumerate()
+            .map(|(i, ip)| ip_configuration(spec, ip, spec.member_names.get(i), live))
             .collect(),
         ..Default::default()
     };
@@ -65,11 +66,12 @@ pub fn private_endpoint(
         .watch(location)
 }
 
-/// Azure wants a name and a member of the target for each fixed address, and the spec gives
-/// neither. An address that is there already keeps what it has.
+/// Azure wants a name and a member of the target for each fixed address. An address that is there
+/// already keeps its name, and its member unless the spec gives one.
 fn ip_configuration(
     spec: &PrivateEndpoint,
     ip: &str,
+    member: Option<&String>,
     live: Option<&Value>,
 ) -> network::PrivateEndpointIpConfiguration {
     let existing = live.and_then(|live| {
@@ -81,6 +83,10 @@ fn ip_configuration(
         .iter()
         .find_map(|connection| connection.group_ids.first());
     let group = first_group.filter(|_| existing.is_none()).cloned();
+    let usual_member = group.as_ref().map(|group| match group.as_str() {
+        "vault" => "default".into(),
+        _ => group.clone(),
+    });
     network::PrivateEndpointIpConfiguration {
         name: match existing {
             Some(existing) => existing["name"].as_str().map(str::to_owned),
@@ -88,7 +94,7 @@ fn ip_configuration(
         },
         properties: Some(network::PrivateEndpointIpConfigurationProperties {
             private_ip_address: Some(ip.into()),
-            member_name: group.clone(),
+            member_name: member.cloned().or(usual_member),
             group_id: group,
         }),
         ..Default::default()

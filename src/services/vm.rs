@@ -158,6 +158,14 @@ impl<'a> Live<'a> {
         disks.any(|disk| is_text(&disk["name"], name))
     }
 
+    /// The disks that were created with it, as against those that were attached.
+    pub fn own_disks(self) -> impl Iterator<Item = Id> {
+        let storage = &self.0["properties"]["storageProfile"];
+        let disks = items_of(&storage["dataDisks"]).chain([&storage["osDisk"]]);
+        let own = disks.filter(|disk| !is_text(&disk["createOption"], "Attach"));
+        own.filter_map(|disk| Id::in_body(&disk["managedDisk"]))
+    }
+
     pub fn availability_set(self) -> Option<Id> {
         Id::in_body(&self.0["properties"]["availabilitySet"])
     }

@@ -91,12 +91,13 @@ async fn every_change_reaches_the_same_vm(#[values(false, true)] crashing: bool)
         (disk_size(&world), world.status(NAME).notes),
         (json!(64), vec![])
     );
+    // One for each disk and the NIC, and for the VM's identities, diagnostics and tags.
     let writes = world.writes_since(start);
     assert!(
         writes
             .iter()
             .all(|it| it.starts_with("P") && !it.starts_with("POST"))
-            && writes.len() <= 4,
+            && writes.len() == 6,
         "{writes:?}"
     );
     assert_eq!(world.writes_during(2).await, [""; 0]);
@@ -132,7 +133,12 @@ async fn a_failed_update_is_told_and_tried_again(
     expected.converge().await;
 
     let mut world = running().await;
-    let fault = fault("PUT", path, phase, 403, "RequestDisallowedByPolicy");
+    let method = if path.contains("disks") {
+        "PUT"
+    } else {
+        "PATCH"
+    };
+    let fault = fault(method, path, phase, 403, "RequestDisallowedByPolicy");
     world.sim.add_fault(Fault { times: 2, ..fault });
     world.apply(&everything());
     assert!(

@@ -1,14 +1,16 @@
 //! What Azure does otherwise than a service that stores what it is sent.
 
+use std::time::Duration;
+
 use azure_sim::{Fault, Phase};
 use capz::model::Reason;
 use rstest::rstest;
 use serde_json::{Value, json};
 
 use crate::{
-    aks::world::Aks,
+    aks::world::{Aks, PUT_CLUSTER, pool_id},
     harness::{World, compute, fault, group, manifest, network},
-    pools::world::{FLEXIBLE, Pool, UNIFORM},
+    pools::world::{FLEXIBLE, Pool, UNIFORM, template},
 };
 
 async fn converged(mut world: World, spec: Value) -> World {
@@ -199,6 +201,12 @@ async fn no_update_of_a_scale_set_names_an_identity_that_a_policy_attached(
     let since = pool.world.sim.request_count();
     pool.scale(2);
     pool.converge().await;
+    let mut bodies = pool
+        .world
+        .requests_since(since)
+        .into_iter()
+        .filter_map(|it| it.body);
+    assert_eq!(bodies.next().unwrap().get("properties"), None);
     pool.edit(with("second"));
     pool.converge().await;
     for request in pool.world.requests_since(since) {
@@ -375,4 +383,168 @@ async fn an_empty_nat_gateway_name_can_be_applied_again() {
         json!({ "spec": { "networkSpec": again } }),
     );
     assert_eq!(network(&world), before);
+}
+
+#[tokio::test(start_paused = true)]
+async fn reads_that_lag_cause_no_second_write_and_no_alarm() {
+    let mut counts = Vec::new();
+    for delay in [0, 40] {
+        let world = World::default();
+        world.sim.switch(|it| it.read_delay_seconds = delay);
+        let mut world = converged(world, json!({ "additionalTags": { "a": "b" } })).await;
+        let ports = json!([{ "name": "other", "port": 9345 }]);
+        let spec = json!({ "additionalTags": { "a": "c" }, "networkSpec": { "additionalAPIServerLBPorts": ports } });
+        world.apply(&manifest::cluster("demo", spec));
+        world.converge().await;
+        assert_eq!(notes(&world, "demo"), "");
+        assert_eq!(world.store.events("NotConverging"), [""; 0]);
+        let mut writes = world.writes_since(0);
+        writes.sort();
+        counts.push(writes);
+    }
+    assert_eq!(counts[0], counts[1]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_harmless_value_that_aks_rewrites_is_reported() {
+    let mut aks = Aks::new(json!({ "autoscalerProfile": { "scanInterval": "20s" } }));
+    (aks.sim()).switch(|it| it.rewrites = [("scan-interval".into(), json!("10s"))].into());
+    aks.converge().await;
+    assert!(aks.status("demo").notes.concat().contains("scan-interval"));
+    let writes = aks.world.writes_since(0);
+    assert_eq!(writes.iter().filter(|it| *it == PUT_CLUSTER).count(), 2);
+    aks.kill();
+    assert_eq!(aks.idle_writes().await, [""; 0]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_value_that_protects_an_aks_cluster_stalls_if_it_is_dropped() {
+    let ranges = json!({ "authorizedIPRanges": ["203.0.113.0/24"] });
+    let mut aks = Aks::new(json!({ "apiServerAccessProfile": ranges }));
+    (aks.sim()).switch(|it| it.rewrites = [("authorizedIPRanges".into(), Value::Null)].into());
+    let message = aks.reported("demo", Reason::NotConverging).await;
+    assert!(message.contains("authorizedIPRanges"), "{message}");
+}
+
+/// AKS has no ETag that would protect it.
+#[tokio::test(start_paused = true)]
+async fn the_autoscalers_change_of_an_agent_pool_between_our_read_and_our_write_survives() {
+    let mut aks = Aks::new(json!({}));
+    aks.edit(
+        "user",
+        json!({ "scaling": { "minSize": 1, "maxSize": 10 } }),
+    );
+    aks.converge().await;
+    let mut once = Some(());
+    aks.wire.conditions().before_put = Some(Box::new(move |sim, _| {
+        if once.take().is_some() {
+            sim.autoscale(&pool_id("user"), 7).unwrap();
+        }
+    }));
+    aks.edit("user", json!({ "scaling": { "maxSize": 12 } }));
+    aks.converge().await;
+    let pool = aks.pool("user");
+    assert_eq!([&pool["count"], &pool["maxCount"]], [7, 12]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_retired_preview_version_names_the_field_that_replaces_it() {
+    let version = |it| json!({ "enablePreviewFeatures": true, "previewAPIVersion": it });
+    let mut aks = Aks::new(version("2025-01-09-preview"));
+    let message = aks.reported("demo", Reason::Failed).await;
+    assert!(
+        message.contains("2025-01-09-preview") && message.contains("spec.previewAPIVersion"),
+        "{message}"
+    );
+    aks.edit("demo", version("2027-01-02-preview"));
+    aks.converge().await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_nic_stays_out_of_the_nodes_backend_pool_while_its_vm_is_refused() {
+    let subnets = json!([{ "name": "cp", "role": "control-plane" }, { "name": "nodes", "role": "node", "cidrBlocks": ["10.1.0.0/16", "fd00:1::/64"] }]);
+    let vnet = json!({ "cidrBlocks": ["10.0.0.0/8", "fd00::/16"] });
+    let spec = json!({ "networkSpec": { "vnet": vnet, "subnets": subnets, "nodeOutboundLB": {} } });
+    let mut world = converged(World::default(), spec).await;
+    let is_in_pool = |world: &World| {
+        let nic = world.get(&network("demo", "networkInterfaces/demo-md-nic"));
+        nic.unwrap().to_string().contains("/backendAddressPools/")
+    };
+    world.sim.switch(|it| it.core_quota = Some(0));
+    world.apply(&manifest::worker("demo", "demo-md", Value::Null));
+    world.reported("demo-md", Reason::Failed).await;
+    world.pass(Duration::from_secs(60)).await;
+    assert!(!is_in_pool(&world));
+
+    world.restart();
+    let writes = world.writes_during(1).await;
+    assert!(
+        writes.iter().all(|it| it == "PUT virtualMachines/demo-md"),
+        "{writes:?}"
+    );
+    assert!(
+        world
+            .status("demo-md")
+            .messages(Reason::Failed)
+            .unwrap()
+            .contains("quota")
+    );
+
+    world.sim.switch(|it| it.core_quota = None);
+    world.until("the NIC was back", |it| is_in_pool(it)).await;
+    let vm = world.get(&compute("demo", "virtualMachines/demo-md"));
+    assert_eq!(vm.unwrap()["properties"]["provisioningState"], "Creating");
+    world.converge().await;
+    assert_eq!(notes(&world, "demo-md"), "");
+    assert_quiet_after_a_restart(&mut world).await;
+}
+
+#[rstest]
+#[case::key_vault("vault", json!([]), &["default"])]
+#[case::storage("blob", json!([]), &["blob"])]
+#[case::as_given("registry", json!(["registry", "registry_data_westeurope"]), &["registry", "registry_data_westeurope"])]
+#[tokio::test(start_paused = true)]
+async fn a_static_address_of_a_private_endpoint_names_its_member(
+    #[case] group_id: &str,
+    #[case] given: Value,
+    #[case] members: &[&str],
+) {
+    let target = format!("{}/providers/Microsoft.Any/things/one", group("capz-ci"));
+    let endpoint = json!({
+        "name": "link",
+        "privateIPAddresses": (["10.1.0.10", "10.1.0.11"][..members.len()]),
+        "memberNames": given,
+        "privateLinkServiceConnections": [{ "privateLinkServiceID": target, "groupIDs": [group_id] }],
+    });
+    let subnets = json!([{ "name": "nodes", "role": "node", "cidrBlocks": ["10.1.0.0/16"], "privateEndpoints": [endpoint] }]);
+    let world = converged(
+        World::default(),
+        json!({ "networkSpec": { "subnets": subnets } }),
+    )
+    .await;
+    let live = world
+        .get(&network("demo", "privateEndpoints/link"))
+        .unwrap();
+    let addresses = live["properties"]["ipConfigurations"].as_array().unwrap();
+    let names = addresses
+        .iter()
+        .map(|it| it["properties"]["memberName"].as_str().unwrap());
+    let mut names: Vec<_> = names.collect();
+    names.sort();
+    assert_eq!(names, members);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_pool_whose_type_of_image_cannot_change_says_so_and_still_scales() {
+    let mut pool = Pool::running(UNIFORM, 1, json!({})).await;
+    let ids = pool.ids();
+    pool.edit(template(
+        json!({ "image": { "id": compute("images", "images/node") } }),
+    ));
+    let message = pool.reported(Reason::Failed).await;
+    assert!(message.contains("may not be changed"), "{message}");
+    pool.scale(2);
+    pool.until("it had scaled", |it| it.kube().available().count() == 2)
+        .await;
+    assert_eq!(pool.ids()[..1], ids);
 }

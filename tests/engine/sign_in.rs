@@ -247,7 +247,7 @@ async fn our_token_follows_no_link_to_another_host() {
     );
     assert!(
         client
-            .list::<serde_json::Value>("/subscriptions/s/resourceGroups", "1", None)
+            .list::<serde_json::Value>("/subscriptions/s/resourceGroups", "1", &[])
             .await
             .is_err()
     );

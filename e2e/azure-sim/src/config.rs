@@ -53,6 +53,11 @@ pub struct Switches {
     pub appended_tags: BTreeMap<String, String>,
     /// Members of a body that are stored with this value, whatever a PUT sends. Null drops them.
     pub rewrites: BTreeMap<String, serde_json::Value>,
+    /// For this many seconds after a write, a GET of that resource answers as it did before.
+    pub read_delay_seconds: u64,
+    /// Whether a scale set refuses any change between marketplace and gallery images of any sort. It
+    /// always refuses one to or from a managed image.
+    pub fixed_image_type: bool,
     /// Cuts lists into pages of this size, with an empty page before each and at the end.
     pub page_size: Option<usize>,
     /// The cores that regular VMs may use in one subscription and region.
@@ -83,6 +88,8 @@ impl Default for Switches {
             policy_tags: BTreeMap::new(),
             appended_tags: BTreeMap::new(),
             rewrites: BTreeMap::new(),
+            read_delay_seconds: 0,
+            fixed_image_type: false,
             page_size: None,
             core_quota: None,
             spot_core_quota: None,

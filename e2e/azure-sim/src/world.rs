@@ -31,6 +31,7 @@ pub struct World {
     pub drives: Drives,
     pub operations: Operations,
     pub buckets: Buckets,
+    pub replicas: arm::replication::Replicas,
     pub faults: Faults,
     pub journal: Journal,
     /// How many public addresses have been handed out.
@@ -54,6 +55,7 @@ impl World {
             drives: Drives::new(config.disks.clone()),
             operations: Operations::default(),
             buckets: Buckets::default(),
+            replicas: Default::default(),
             faults: Faults::default(),
             journal: Journal::default(),
             public_addresses: 0,

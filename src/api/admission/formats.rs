@@ -66,6 +66,10 @@ pub const SERVICE: Format = pattern!(
     "a service such as Microsoft.Storage",
     r"Microsoft\.[A-Za-z]{1,42}[A-Za-z0-9]{0,42}"
 );
+pub const PREVIEW_VERSION: Format = pattern!(
+    "an API version such as 2025-10-02-preview",
+    "[0-9]{4}-[0-9]{2}-[0-9]{2}-preview"
+);
 pub const SERVICE_LOCATION: Format = pattern!(
     "a region such as eastus2, or *",
     r"[a-z]{1,42}[0-9]{0,5}|\*"

@@ -203,6 +203,10 @@ pub struct PrivateEndpoint {
     /// Static private IPs for the endpoint, inside the subnet.
     #[serde(rename = "privateIPAddresses")]
     pub private_ip_addresses: Vec<String>,
+    /// The member of the service that each of `privateIPAddresses` is for, in the same order.
+    /// Defaults to `default` for Key Vault, and otherwise to the first group ID.
+    /// `az network private-link-resource list` shows them as `requiredMembers`.
+    pub member_names: Vec<String>,
     /// The Azure IDs of application security groups for the endpoint to join.
     pub application_security_groups: Vec<String>,
 }

@@ -126,6 +126,10 @@ pub struct ManagedControlPlaneClass {
     /// Whether the cluster and its pools are written with the preview version of the AKS API.
     #[serde_with(skip_apply)]
     pub enable_preview_features: bool,
+    /// The preview version to use with `enablePreviewFeatures`. Defaults to `2025-10-02-preview`.
+    /// AKS retires each one after about a year.
+    #[serde(rename = "previewAPIVersion")]
+    pub preview_api_version: String,
     /// JSON merge patches in the shape of Azure Service Operator's ManagedCluster, each a JSON or
     /// YAML document. They are translated, and applied in order to the cluster's ARM body.
     pub aso_managed_cluster_patches: Vec<String>,

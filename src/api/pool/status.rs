@@ -70,6 +70,8 @@ pub struct InstanceStatus {
     pub instance_name: String,
     /// Azure's provisioning state.
     pub provisioning_state: String,
+    /// `stopped` or `deallocated` while it does not run, and otherwise empty.
+    pub power_state: String,
     /// The provisioning state of the bootstrap extension, if it has that.
     pub bootstrap_state: String,
     /// Whether it has the scale set's image, size and zones, and so need not be replaced.

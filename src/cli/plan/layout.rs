@@ -218,6 +218,7 @@ fn member(manifest_set: &ManifestSet, owner: &Manifest) -> Result<Option<Member>
     let reference = &template["spec"]["infrastructureRef"];
     let named = || follow(manifest_set, owner, reference, GROUP);
     let machine = Machine {
+        is_node_ready: false,
         labels: serde_json::from_value(template["metadata"]["labels"].clone()).unwrap_or_default(),
         version: text(&template["spec"]["version"]).into(),
         failure_domain: text(&template["spec"]["failureDomain"]).into(),

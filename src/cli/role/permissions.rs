@@ -81,6 +81,9 @@ pub const EXTRA_ACTIONS: &[(&Kind, &[&str])] = &[
     (&kind::SCALE_SET, &[
         "Microsoft.Compute/locations/operations/read",
         "Microsoft.Compute/virtualMachineScaleSets/delete/action",
+        // An edit of tags reaches the parts of a Flexible set's VMs.
+        "Microsoft.Compute/disks/read",
+        "Microsoft.Network/networkInterfaces/read",
         // The cloud provider adds the set to its own load balancer, and our next write keeps that.
         "Microsoft.Network/loadBalancers/backendAddressPools/join/action",
     ]),

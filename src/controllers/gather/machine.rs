@@ -67,6 +67,7 @@ impl Gather for AzureMachine {
                 labels: machine.labels().clone(),
                 version: machine.spec.version.clone(),
                 failure_domain: machine.spec.failure_domain.clone(),
+                is_node_ready: machine.is_node_ready(),
             },
             zones: cluster_infra.zones,
             create_inputs,

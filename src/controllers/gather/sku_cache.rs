@@ -85,8 +85,8 @@ async fn read(client: &Client, infra: &Infra) -> Result<SkuCatalog, Problem> {
         &infra.context.location,
     );
     let path = format!("{subscription}/providers/Microsoft.Compute/skus");
-    let filter = format!("location eq '{region}'");
-    let catalog = match client.list(&path, API_VERSION, Some(&filter)).await {
+    let query = [("$filter", format!("location eq '{region}'"))];
+    let catalog = match client.list(&path, API_VERSION, &query).await {
         Ok(skus) => SkuCatalog::new(skus),
         Err(error) if error.code == "AuthorizationFailed" => return Ok(SkuCatalog::forbidden()),
         Err(error) => {

@@ -151,9 +151,10 @@ impl<'a> Rules<'a> {
 
     pub fn machine(&mut self, change: Change<Machine>) {
         let (new, namespace) = (change.new, namespace(change.new));
-        if let Some(name) = new
-            .azure_machine()
-            .filter(|_| change.affects(|it| &it.spec))
+        // The VM may have been stopped.
+        let lost_node = change.old.is_some_and(Machine::is_node_ready) && !new.is_node_ready();
+        if let Some(name) = new.azure_machine()
+            && (lost_node || change.affects(|it| &it.spec))
         {
             self.wake::<AzureMachine>(namespace, name);
         }

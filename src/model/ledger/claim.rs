@@ -46,7 +46,18 @@ pub enum Entry {
     },
 }
 
+impl Claim {
+    /// The tags that are ours.
+    pub fn tags(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(|it| it.is_tag())
+    }
+}
+
 impl Entry {
+    pub fn is_tag(&self) -> bool {
+        matches!(self, Self::Tag(_))
+    }
+
     pub fn tag(key: &str) -> Self {
         Self::Tag(key.to_ascii_lowercase())
     }

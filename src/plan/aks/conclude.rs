@@ -32,7 +32,8 @@ impl Planner<AzureManagedClusterStatus> for ClusterInput {
         status.ready = true;
         status.initialization = Some(Initialization::PROVISIONED);
         // The object may have no spec at all.
-        let patch = (self.endpoint != self.object.spec.control_plane_endpoint)
+        let is_known = !self.endpoint.host.is_empty();
+        let patch = (is_known && self.endpoint != self.object.spec.control_plane_endpoint)
             .then(|| SpecPatch::new("/spec", json!({ "controlPlaneEndpoint": self.endpoint })));
         vec![Write::Spec(patch.into_iter().collect())]
     }

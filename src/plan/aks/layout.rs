@@ -14,6 +14,8 @@ use crate::{
     },
 };
 
+const DEFAULT_PREVIEW_VERSION: &str = "2025-10-02-preview";
+
 #[derive(Clone, Debug)]
 pub struct Aks {
     pub spec: AzureManagedControlPlaneSpec,
@@ -23,13 +25,18 @@ pub struct Aks {
     /// The managed cluster.
     pub id: Id,
     pub origin: Origin,
-    /// Whether it and its pools are read and written at the preview API version.
-    pub preview: bool,
     /// Whether the control plane asks for a cluster that someone else created.
     pub adopts: bool,
 }
 
 impl Aks {
+    /// The API version at which it and its pools are read and written, if it has preview features.
+    pub fn preview_version(&self) -> Option<&str> {
+        let spec = &self.spec.class;
+        let given = Some(spec.preview_api_version.as_str()).filter(|it| !it.is_empty());
+        (spec.enable_preview_features).then(|| given.unwrap_or(DEFAULT_PREVIEW_VERSION))
+    }
+
     /// `cluster` is the name of the owning Cluster.
     pub fn new(
         object: &AzureManagedControlPlane,
@@ -57,7 +64,6 @@ impl Aks {
             cloud: target.cloud,
             id: group.child(&kind::MANAGED_CLUSTER, &name.unwrap_or(object.name_any())),
             subscription: target.subscription,
-            preview: spec.enable_preview_features,
             adopts: adopts(object),
             origin: Origin {
                 cluster: cluster.into(),

@@ -4,7 +4,6 @@
 use std::{collections::BTreeSet, net::IpAddr};
 
 use ipnet::IpNet;
-use serde_json::{Value, json};
 
 use super::{Input, endpoint, rules};
 use crate::{
@@ -105,22 +104,30 @@ fn of_subnet(input: &Input, observed: &Observed, i: usize, spec: &Subnet) -> Vec
     if spec.nat_gateway.id.is_empty() && observed.present(&gateway).is_some() {
         spec_patches.push(SpecPatch::new(at("natGateway/id"), gateway));
     }
-    let rules = rules::of(input, spec);
-    if rules != spec.security_group.security_rules && !spec.security_group.name.is_empty() {
-        let rules = stored_form(&rules);
-        spec_patches.push(SpecPatch::new(at("securityGroup/securityRules"), rules));
+    if !spec.security_group.name.is_empty() {
+        let (stored, list) = (
+            &spec.security_group.security_rules,
+            at("securityGroup/securityRules"),
+        );
+        spec_patches.extend(rule_patches(&list, stored, &rules::of(input, spec)));
     }
     spec_patches
 }
 
-/// The schema requires a description, which may be empty.
-fn stored_form(rules: &[SecurityRule]) -> Value {
-    let with_description = |rule: &SecurityRule| {
-        let mut stored = json!(rule);
-        stored["description"] = json!(rule.description);
-        stored
-    };
-    rules.iter().map(with_description).collect()
+/// Removes and appends single rules. Writing a user's rule back would drop its empty values.
+fn rule_patches(list: &str, stored: &[SecurityRule], desired: &[SecurityRule]) -> Vec<SpecPatch> {
+    let added: Vec<_> = desired.iter().filter(|it| !stored.contains(it)).collect();
+    if stored.is_empty() && !added.is_empty() {
+        return vec![SpecPatch::new(list, added)];
+    }
+    let dropped = (0..stored.len()).filter(|i| !desired.contains(&stored[*i]));
+    let dropped = dropped
+        .rev()
+        .map(|i| SpecPatch::new(format!("{list}/{i}"), ()));
+    let added = added
+        .iter()
+        .map(|it| SpecPatch::new(format!("{list}/-"), it));
+    dropped.chain(added).collect()
 }
 
 /// `frontendIPs` is replaced as a whole by whoever applies it, so writing into a list that the user

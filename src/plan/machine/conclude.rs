@@ -1,6 +1,6 @@
 //! What the reconcile of an AzureMachine writes to Kubernetes.
 
-use super::{Input, Teardown, spec_patches, status_update};
+use super::{Input, Teardown, backend_pools, spec_patches, status_update};
 use crate::{
     api::{AzureMachineStatus, Initialization},
     model::{Observed, Plan, Reason, Report, text::escape},
@@ -19,6 +19,8 @@ impl Planner<AzureMachineStatus> for Input {
         status.addresses = update.addresses.unwrap_or(status.addresses.clone());
         status.interruptible = self.spec().spot_vm_options.is_some();
         status.long_running_operation_states.clear();
+        (report.conditions).extend(update.stopped.map(|it| ("VMRunning", Some(it))));
+        backend_pools::hurry(self, report);
         let mut problems = report.problems.iter();
         if report.is_converged() {
             status.ready = true;

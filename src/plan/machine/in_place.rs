@@ -1,6 +1,4 @@
-//! What the gate `InPlaceUpdates` keeps true of a machine that exists, beyond its VM's tags.
-
-use serde_json::json;
+//! What the gate `InPlaceUpdates` keeps true of the data disks of a machine that exists.
 
 use super::Input;
 use crate::{
@@ -26,13 +24,4 @@ pub(super) fn data_disks(
         }
     }
     growing
-}
-
-/// Keeps the tags that a resource was created with, as a new machine's would have them.
-pub(super) fn retagged(input: &Input, resource: Resource) -> Resource {
-    if !input.infra.gates.in_place_updates {
-        return resource;
-    }
-    let tags = json!({ "tags": resource.at_creation["tags"] });
-    resource.enforce(tags)
 }

@@ -3,6 +3,7 @@
 //! A VM is created once. From then on the plan needs no bootstrap data, image or list of sizes, and
 //! a VM that fails or vanishes is reported and never created again.
 
+mod backend_pools;
 mod claims;
 mod conclude;
 mod extras;
@@ -10,6 +11,7 @@ mod in_place;
 mod names;
 mod network;
 mod status_update;
+mod tags;
 mod teardown;
 
 use std::{collections::BTreeMap, sync::Arc};
@@ -56,6 +58,8 @@ pub struct Machine {
     pub labels: BTreeMap<String, String>,
     pub version: String,
     pub failure_domain: String,
+    /// A ready Node shows that the VM runs, at no cost in reads.
+    pub is_node_ready: bool,
 }
 
 pub struct CreateInputs {
@@ -142,7 +146,12 @@ fn resources(plan: &mut Plan, input: &Input, observed: &Observed) -> Result<bool
             other.name()
         )));
     }
-    plan.read_expecting(&id, !spec.provider_id.is_empty());
+    let read =
+        Resource::new(id.clone(), Intent::ReadOnly).expected_if(!spec.provider_id.is_empty());
+    plan.add(match input.machine.is_node_ready {
+        true => read,
+        false => read.viewed(),
+    });
     let live = match observed.get(&id) {
         Observation::Unread => return Ok(false),
         Observation::Absent
@@ -173,6 +182,14 @@ fn resources(plan: &mut Plan, input: &Input, observed: &Observed) -> Result<bool
     if let Some(create_inputs) = create_inputs {
         checks::check(spec, "spec")?;
         let place = (input.infra.context.location.as_str(), input.zone());
+        if input.is_control_plane() {
+            size_checks::control_plane_zone(
+                spec,
+                input.zone(),
+                &input.zones,
+                &create_inputs.catalog,
+            )?;
+        }
         size_checks::check((spec, "spec"), place, &create_inputs.catalog)?;
         size_checks::default_image_suits_security_type(spec, "spec")?;
     }
@@ -230,15 +247,14 @@ fn resources(plan: &mut Plan, input: &Input, observed: &Observed) -> Result<bool
         }
     };
     let applied: Tags = last_applied(&input.object, LAST_APPLIED_TAGS);
-    plan.add(names.mark(
-        vm.inherit(applied.keys().map(|key| Entry::tag(key))),
-        observed,
-    ));
+    let vm = vm.inherit(applied.keys().map(|key| Entry::tag(key)));
+    plan.add(names.mark(vm, observed));
     plan.notes.extend(input.overruled_zone());
     let roles = roles::ids(spec, &input.infra)?;
     if let Some(live) = live {
         extras::plan(plan, input, observed, live, roles);
     }
+    tags::plan(plan, input, observed);
     Ok(true)
 }
 

@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// Two machines of one cluster can shorten to the same name, so such resources say whose they are.
-const MACHINE_TAG: &str = "sigs.k8s.io_cluster-api-provider-azure_machine";
+pub(super) const MACHINE_TAG: &str = "sigs.k8s.io_cluster-api-provider-azure_machine";
 const MAX_WINDOWS_NAME: usize = 15;
 
 pub struct Names<'a> {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Input, in_place};
+use super::{Input, backend_pools};
 use crate::{
     api::{LoadBalancer, NetworkInterface, PublicIp, SubnetRole},
     model::{Id, Intent, Observed, Plan, Problem, Resource},
@@ -58,8 +58,8 @@ pub(super) fn plan(
         pools: pools(input, bodies[0]),
         nat_rule: ssh_through.and_then(|lb| ssh_rule(plan, input, observed, lb)),
         public_ip: names.public_ip().map(|id| {
-            let address =
-                public_ip(&input.infra.context, id, &PublicIp::default(), &input.zones).fixed();
+            let context = input.infra.context.with_tags(spec.additional_tags.clone());
+            let address = public_ip(&context, id, &PublicIp::default(), &input.zones).fixed();
             plan.add(names.mark(address, observed))
         }),
     };
@@ -86,8 +86,11 @@ pub(super) fn plan(
             id,
             subnet,
         };
-        plan.notes.extend(missing_pools(&desired, observed));
-        let nic = in_place::retagged(input, nic::nic(&context, &desired));
+        let nic = nic::nic(&context, &desired);
+        let nic = backend_pools::follow_vm(nic, &desired.attached.pools, input, observed);
+        if nic.revision.is_none() {
+            plan.notes.extend(missing_pools(&desired, observed));
+        }
         nics.push(plan.add(names.mark(nic, observed)));
     }
     // The status lists the addresses of the live VM, whoever attached them.

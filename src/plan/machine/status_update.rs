@@ -3,9 +3,9 @@
 use super::{Input, network};
 use crate::{
     api::MachineAddress,
-    model::{Observation, Observed, provisioning_state},
+    model::{Id, Observation, Observed, Problem, Reason, provisioning_state},
     plan::SpecPatch,
-    services::{nic, public_ip, vm::Live},
+    services::{nic, power, public_ip, vm::Live},
 };
 
 /// The state of the VM. A part is `None` when the pass could not tell, and then stays as it was.
@@ -14,6 +14,8 @@ pub struct StatusUpdate {
     pub vm_state: Option<String>,
     pub zone: Option<String>,
     pub addresses: Option<Vec<MachineAddress>>,
+    /// Set while the VM is stopped or deallocated.
+    pub stopped: Option<Problem>,
 }
 
 pub fn status_update(input: &Input, observed: &Observed) -> StatusUpdate {
@@ -23,6 +25,7 @@ pub fn status_update(input: &Input, observed: &Observed) -> StatusUpdate {
             vm_state: Some(provisioning_state(live).into()),
             zone: Some(Live(live).zone().unwrap_or_default().into()),
             addresses: addresses(id.name(), Live(live), observed),
+            stopped: power::stopped_state(live).map(|state| stopped(input, &id, state)),
         },
         Observation::Absent if super::has_run(&input.object, observed, &id) => StatusUpdate {
             vm_state: Some("Deleted".into()),
@@ -30,6 +33,18 @@ pub fn status_update(input: &Input, observed: &Observed) -> StatusUpdate {
         },
         _ => StatusUpdate::default(),
     }
+}
+
+fn stopped(input: &Input, vm: &Id, state: &str) -> Problem {
+    let cause = match input.spec().spot_vm_options {
+        Some(_) if state == power::DEALLOCATED => ", perhaps because Azure evicted it",
+        _ => "",
+    };
+    let message = format!(
+        "The {} is {state}{cause}. Start it in Azure, or delete the Machine so that it is replaced.",
+        vm.label()
+    );
+    Problem::new(Reason::VMStopped, message)
 }
 
 fn addresses(name: &str, live: Live, observed: &Observed) -> Option<Vec<MachineAddress>> {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde_json::Value;
 use uuid::Uuid;
 
 use super::{
@@ -13,14 +14,19 @@ use super::{
     update,
 };
 use crate::{
-    model::{Id, Intent, Observation, Observed, Problem, Resource, kind},
-    services::scale_set::{Instance, Live},
+    model::{Id, Intent, Observation, Observed, Problem, Resource, items_of, kind},
+    services::{
+        power,
+        scale_set::{Instance, Live},
+    },
 };
 
 pub(super) struct Member<'a> {
     pub instance: Instance,
     pub pool_machine: Option<&'a PoolMachine>,
     pub machine: Option<&'a Machine>,
+    /// As Azure lists it.
+    pub body: &'a Value,
     /// Whether it lacks the scale set's image, size or zones.
     pub outdated: bool,
     /// Whether it is out of service as the donor of a cached image.
@@ -51,9 +57,16 @@ impl Member<'_> {
         self.is_ready() && !self.is_leaving() && !self.is_marked() && !self.instance.is("Failed")
     }
 
+    /// `stopped` or `deallocated`, unless it runs or we have stopped it ourselves.
+    pub fn stopped_state(&self) -> Option<&'static str> {
+        let is_donor = self.shielded || self.machine.is_some_and(|it| it.donor);
+        self.instance.stopped_state.filter(|_| !is_donor)
+    }
+
     /// An instance that has run may serve still, however Azure's last operation on it ended. So it
-    /// is replaced as an outdated one is, within the limits.
-    fn candidate(&self, replacing: bool) -> Candidate {
+    /// is replaced as an outdated one is, within the limits. Nothing starts an evicted one again.
+    fn candidate(&self, replacing: bool, is_spot: bool) -> Candidate {
+        let is_evicted = is_spot && self.stopped_state() == Some(power::DEALLOCATED);
         let failed = self.instance.is("Failed");
         let has_run = self.machine.is_some_and(|it| it.has_run);
         let random_key = Uuid::new_v5(&Uuid::NAMESPACE_URL, self.instance.provider_id.as_bytes());
@@ -62,7 +75,8 @@ impl Member<'_> {
             outdated: failed || (replacing && self.outdated),
             leaving: self.is_leaving(),
             // Without a Machine it is too early to tell.
-            to_delete: self.is_marked() || (failed && self.machine.is_some() && !has_run),
+            to_delete: self.is_marked()
+                || (self.machine.is_some() && (is_evicted || (failed && !has_run))),
             shielded: self.shielded,
             random_key: random_key.as_u64_pair().1,
         }
@@ -176,7 +190,10 @@ impl<'a> PoolInventory<'a> {
         } else {
             live.capacity().max(bodies.len())
         };
-        let candidates: Vec<_> = members.iter().map(|it| it.candidate(replacing)).collect();
+        let candidates: Vec<_> = members
+            .iter()
+            .map(|it| it.candidate(replacing, live.is_spot()))
+            .collect();
         let mut step = limits
             .map(|limits| rollout::step(&limits, &candidates, held - bodies.len()))
             .unwrap_or_default();
@@ -204,6 +221,15 @@ impl<'a> PoolInventory<'a> {
 
     pub fn instances(&self) -> impl Iterator<Item = &Instance> + Clone {
         self.members.iter().map(|it| &it.instance)
+    }
+
+    /// The read that tells why an instance does not serve, where the list of instances does not.
+    pub fn views(&self) -> Option<Resource> {
+        let is_in_doubt = |it: &Member| {
+            it.instance.is("Failed") || (it.instance.is("Succeeded") && !it.is_ready())
+        };
+        let is_needed = self.members.iter().any(is_in_doubt);
+        self.live.views(&self.id).filter(|_| is_needed)
     }
 
     /// The instances that are free to go.
@@ -251,7 +277,7 @@ fn members<'a>(
     input: &'a Input,
     observed: &Observed,
     (id, live): (&Id, Live),
-    bodies: &[&serde_json::Value],
+    bodies: &[&'a Value],
     image_matcher: &ImageMatcher,
 ) -> Vec<Member<'a>> {
     let mut pool_machines = BTreeMap::<Id, &PoolMachine>::new();
@@ -271,14 +297,20 @@ fn members<'a>(
         .map(|it| (&it.pool_machine, it))
         .collect();
     let (model, donor) = (live.shape(), cache::shielded(input));
+    let views = live.views(id).and_then(|it| observed.present(&it.id));
+    let views = views.into_iter().flat_map(items_of);
+    let views: BTreeMap<_, _> = views.map(|it| (Id::in_body(it), it)).collect();
     let instances: BTreeMap<_, _> = bodies
         .iter()
-        .filter_map(|body| Instance::of(body, id))
-        .map(|instance| (instance.id.clone(), instance))
+        .filter_map(|body| {
+            let view = views.get(&Id::in_body(body)).unwrap_or(body);
+            let instance = Instance::of(body, view, id)?;
+            Some((instance.id.clone(), (instance, *body)))
+        })
         .collect();
     let mut members: Vec<_> = instances
         .into_values()
-        .map(|instance| {
+        .map(|(instance, body)| {
             let pool_machine = pool_machines.get(&instance.id).copied();
             let name = pool_machine.map_or_else(
                 || names::pool_machine(&input.object, &instance.id),
@@ -292,6 +324,7 @@ fn members<'a>(
                 machine: machines.get(&name).copied(),
                 pool_machine,
                 instance,
+                body,
             }
         })
         .collect();

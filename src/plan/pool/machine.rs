@@ -85,7 +85,14 @@ pub fn update(
                         "Azure reports instance {name} as Failed. See the conditions of its AzureMachinePool."
                     ),
                 ),
-                _ => None,
+                _ if instance.power_state.is_empty() => None,
+                _ => problem(
+                    Reason::VMStopped,
+                    format!(
+                        "Instance {name} is {}. Start it in Azure, or delete the Machine so that it is replaced.",
+                        instance.power_state
+                    ),
+                ),
             });
         let bootstrap = match instance.bootstrap_state.as_str() {
             "" => None,

@@ -18,6 +18,7 @@ mod members;
 mod names;
 pub mod rollout;
 mod status_update;
+mod tags;
 mod teardown;
 mod update;
 
@@ -140,7 +141,11 @@ fn resources(plan: &mut Plan, input: &Input, observed: &Observed) -> Result<bool
     let applied: Tags = last_applied(&input.object, LAST_APPLIED_TAGS);
     let mut resource = scale_set::scale_set(&input.context(), id.clone())
         .inherit(applied.keys().map(|key| Entry::tag(key)));
+    resource = tags::plan(plan, resource, input, observed, &inventory);
     resource = update::plan(plan, resource, input, observed, &inventory);
+    if let Some(views) = inventory.views() {
+        plan.add(views);
+    }
     plan.add(names::mark(&input.object, resource, observed));
 
     let drained = inventory.drained();

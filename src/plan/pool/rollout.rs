@@ -40,7 +40,8 @@ pub struct Candidate {
     pub outdated: bool,
     /// It is being drained or deleted.
     pub leaving: bool,
-    /// It goes whatever the limits say: someone marked it, or it failed without ever running.
+    /// It goes whatever the limits say: someone marked it, it was evicted, or it failed without
+    /// ever running.
     pub to_delete: bool,
     /// It is out of service for a while, and is the last to go.
     pub shielded: bool,

@@ -113,6 +113,7 @@ fn describe(status: &mut AzureMachinePoolStatus, members: &[Member]) {
             instance_id: instance.id.name().into(),
             instance_name: instance.name.clone(),
             provisioning_state: instance.state.clone(),
+            power_state: member.stopped_state().unwrap_or_default().into(),
             bootstrap_state: instance.bootstrap_state.clone(),
             latest_model_applied: !member.outdated,
             failure_domain: instance.shape.zones.first().cloned().unwrap_or_default(),
@@ -275,15 +276,29 @@ impl StatusUpdate {
             ("ScaleSetDesiredReplicas", size),
             ("ScaleSetModelUpdated", model),
         ];
-        if let Some(failed) = named(&|it| it.instance.is("Failed")) {
+        let failed = |allocated| {
+            named(&|it| it.instance.is("Failed") && it.instance.failed_allocation != allocated)
+        };
+        let unallocated = failed(false).map(|names| {
+            format!("Azure had no capacity for {names}. Choose another size or zone, or try later.")
+        });
+        let failed = failed(true).map(|names| {
+            format!("Azure reports {names} as Failed. Read its boot diagnostics and its extensions' status.")
+        });
+        let failures = unallocated.into_iter().chain(failed);
+        let failures = failures.map(|it| Problem::new(Reason::Failed, it));
+        let stopped = named(&|it| it.stopped_state().is_some() && !it.is_leaving());
+        let stopped = stopped.map(|names| {
             let message = format!(
-                "Azure reports {failed} as Failed. Read its boot diagnostics and its extensions' status."
+                "Azure reports {names} as stopped or deallocated. Start it in Azure, or delete the Machine so that it is replaced."
             );
-            self.conditions.push((
-                "ScaleSetRunning",
-                Some(Problem::new(Reason::Failed, message)),
-            ));
-        }
+            Problem::new(Reason::VMStopped, message)
+        });
+        (self.conditions).extend(
+            failures
+                .chain(stopped)
+                .map(|it| ("ScaleSetRunning", Some(it))),
+        );
     }
 }
 

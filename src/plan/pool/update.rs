@@ -68,9 +68,9 @@ pub(super) fn plan(
     let mut instances = inventory.instances();
     if instances.any(|it| it.is("Failed") || it.is("Deleting")) {
         resource = resource.never_repaired(if inventory.limits.is_some() {
-            "Its failed instances are replaced. If that repeats, read their boot diagnostics."
+            "Its failed instances are replaced."
         } else {
-            "Read the boot diagnostics of its failed instances, then delete their Machines."
+            "Delete the Machines of its failed instances."
         });
     }
     let revision = revision(plan, input, observed, inventory);
@@ -143,6 +143,8 @@ fn revision(
     let mut method = UpdateMethod::Put;
     if let Some(patch) = update.identity_patch(*live) {
         (method, fields) = (UpdateMethod::Patch(patch), vec![IDENTITY.into()]);
+    } else if fields == [CAPACITY] && !is_stale {
+        method = UpdateMethod::PartialPut(update.without_model());
     }
     Revision {
         method,
@@ -150,6 +152,7 @@ fn revision(
         goal: format!("{goal:?}"),
         recurs: model.is_none() && !fields.is_empty(),
         fields,
+        is_dispensable: false,
     }
 }
 

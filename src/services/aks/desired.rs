@@ -15,6 +15,24 @@ use crate::model::{
 const ABORTED: &str =
     "Its last operation was aborted. Resume it with az resource update, or by an edit.";
 
+/// A cluster works, and is no more exposed, if AKS keeps its own values here.
+const DISPENSABLE: &[&str] = &[
+    "tags",
+    "sku",
+    "properties.tags",
+    "properties.addonProfiles",
+    "properties.autoScalerProfile",
+    "properties.autoUpgradeProfile",
+    "properties.networkProfile.loadBalancerProfile.allocatedOutboundPorts",
+    "properties.networkProfile.loadBalancerProfile.idleTimeoutInMinutes",
+    "properties.securityProfile.imageCleaner",
+    "properties.nodeLabels",
+    "properties.scaleDownMode",
+    "properties.autoUpgradeMinorVersion",
+    "properties.releaseTrain",
+    "properties.group",
+];
+
 /// It may hold secrets, and never prints.
 pub struct Desired {
     pub(super) body: Value,
@@ -122,7 +140,8 @@ impl Desired {
             let paths: Vec<_> = paths.iter().map(Path::to_string).collect();
             format!("The {} {what} {}, {why}.", id.label(), paths.join(", "))
         });
-        let problems = update.ignored.iter().filter_map(|path| {
+        let was_written = |it: &&Path| observed.written_fields(&id).contains(&it.to_string());
+        let problems = update.unmet.iter().filter(was_written).filter_map(|path| {
             let message = format!(
                 "AKS accepted {path} from {} but ignored it. Check its spelling and value, and whether it needs enablePreviewFeatures.",
                 self.patch_of(path)?
@@ -130,9 +149,13 @@ impl Desired {
             Some(Problem::new(Reason::NotConverging, message))
         });
         let (notes, problems) = (notes.collect(), problems.collect());
+        let is_harmless = |it: &Path| it.is_within(DISPENSABLE) && self.patch_of(it).is_none();
+        let is_dispensable =
+            update.unmet.len() == update.fields.len() && update.unmet.iter().all(is_harmless);
         let revision = Revision {
             body: update.body,
             fields: update.fields,
+            is_dispensable,
             // The rest of what is desired is in the body of the creation.
             goal: if secret == json!({}) {
                 String::new()

@@ -47,8 +47,8 @@ pub(super) struct Update {
     pub unapplied: Vec<Path>,
     /// What is no longer stated and cannot be cleared.
     pub irreversible: Vec<Path>,
-    /// What our last write stated, and still differs.
-    pub ignored: Vec<Path>,
+    /// What is stated, and differs.
+    pub unmet: Vec<Path>,
 }
 
 /// What we know of our own earlier requests for one resource.
@@ -167,10 +167,8 @@ impl Update {
             path.set(&mut self.body, value);
         }
         if !holds {
-            let field = path.to_string();
-            self.ignored
-                .extend(history.written.contains(&field).then_some(path));
-            self.fields.push(field);
+            self.fields.push(path.to_string());
+            self.unmet.push(path);
         }
     }
 

@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::MODEL_TAG;
 use crate::{
-    model::{Id, items_of, kind, provisioning_state, strings_of, tag},
-    services::{extension, vm},
+    model::{Id, Phase, items_of, kind, provisioning_state, strings_of, tag},
+    services::{extension, power, vm},
 };
 
 /// What an instance is replaced for, in lower case. A part that Azure does not report is empty.
@@ -46,6 +46,10 @@ pub struct Instance {
     pub state: String,
     /// The state of the bootstrap extension, or empty.
     pub bootstrap_state: String,
+    /// `stopped` or `deallocated`, if its instance view says that it does not run.
+    pub stopped_state: Option<&'static str>,
+    /// Whether its instance view says that Azure had no capacity for it.
+    pub failed_allocation: bool,
     pub created: Option<Timestamp>,
     pub shape: Shape,
     /// Unless it is ephemeral.
@@ -67,15 +71,17 @@ impl Instance {
         }
     }
 
-    pub fn of(live: &Value, scale_set: &Id) -> Option<Self> {
+    /// `view` is the body that has its instance view.
+    pub fn of(live: &Value, view: &Value, scale_set: &Id) -> Option<Self> {
         let (id, properties) = (Id::in_body(live)?, &live["properties"]);
         let parent = Id::in_body(&properties["virtualMachineScaleSet"]).or(id.parent());
         if !Self::may_be(&id, scale_set) || parent.as_ref() != Some(scale_set) {
             return None;
         }
+        let failed_allocation = power::failed_allocation(view);
         let bootstrap = items_of(&live["resources"]).find(|extension| {
             let name = extension["name"].as_str().unwrap_or_default();
-            extension::is_bootstrap(name)
+            extension::is_bootstrap(name) && !failed_allocation
         });
         let size = properties["hardwareProfile"].get("vmSize");
         let os_disk = &properties["storageProfile"]["osDisk"];
@@ -92,6 +98,9 @@ impl Instance {
                 .unwrap_or("Creating")
                 .into(),
             bootstrap_state: bootstrap.map(provisioning_state).unwrap_or_default().into(),
+            stopped_state: power::stopped_state(view)
+                .filter(|_| Phase::of(live) == Phase::Succeeded),
+            failed_allocation,
             created: properties["timeCreated"]
                 .as_str()
                 .and_then(|time| time.parse().ok()),

@@ -123,13 +123,18 @@ pub fn deletion(scale_set: &Id, instances: &[&Instance], called: &str) -> Resour
 
 /// Replaces the [`MODEL_TAG`] that a Flexible scale set's VM took from it at its creation.
 pub fn retagging(vm: &Id, value: &str) -> Resource {
+    tagging(vm, Request::MergeTags(json!({ MODEL_TAG: value })))
+}
+
+/// Changes the tags of a resource that has no claim, such as a part of an instance.
+pub fn tagging(id: &Id, request: Request) -> Resource {
     let action = Action {
         verb: Verb::Update,
-        target: vm.clone(),
-        request: Request::MergeTags(json!({ MODEL_TAG: value })),
+        target: id.clone(),
+        request,
         begun: false,
     };
-    Resource::action(vm.action("tags"), action)
+    Resource::action(id.action("tags"), action)
 }
 
 /// The body of an update: the live one, of which a caller changes parts.
@@ -157,6 +162,12 @@ impl Update {
             "properties": { "virtualMachineProfile": profile },
         });
         json_patch::merge(&mut self.0, &patch);
+    }
+
+    /// What `az vmss scale` sends, and the tags. Azure checks our rights on all that a model names.
+    pub fn without_model(&self) -> Value {
+        let keys = ["location", "extendedLocation", "sku", "tags"].into_iter();
+        (keys.filter_map(|key| Some((key, self.0.get(key)?.clone())))).collect()
     }
 
     /// Azure keeps the identities that a PUT does not state.
@@ -254,16 +265,29 @@ impl<'a> Live<'a> {
     }
 
     /// The read of its instances. A Flexible scale set lists only stubs, so there the resource
-    /// group's VMs are asked for.
+    /// group's VMs are asked for, and their instance views take a [read of their own](Self::views).
     pub fn instances(self, id: &Id) -> Resource {
-        let Some(group) = id.group().filter(|_| self.is_flexible()) else {
-            return Resource::all_of(id, &kind::INSTANCE);
-        };
-        let listing = Listing {
+        let all = id.child(&kind::INSTANCE, "*");
+        let listing = self.flexible_listing(id).unwrap_or_else(|| Listing {
+            path: all.collection().into(),
+            query: vec![("$expand", "instanceView".into())],
+        });
+        Resource::listed(all, listing)
+    }
+
+    /// The read of the instance views of a Flexible scale set. It may show no more of each VM.
+    pub fn views(self, id: &Id) -> Option<Resource> {
+        let mut listing = self.flexible_listing(id)?;
+        listing.query.push(("$expand", "instanceView".into()));
+        Some(Resource::listed(id.group()?.child(&kind::VM, "*"), listing))
+    }
+
+    fn flexible_listing(self, id: &Id) -> Option<Listing> {
+        let group = id.group().filter(|_| self.is_flexible())?;
+        Some(Listing {
             path: group.child(&kind::VM, "*").collection().into(),
-            filter: Some(format!("'virtualMachineScaleSet/id' eq '{id}'")),
-        };
-        Resource::listed(id.child(&kind::INSTANCE, "*"), listing)
+            query: vec![("$filter", format!("'virtualMachineScaleSet/id' eq '{id}'"))],
+        })
     }
 }
 

@@ -1,7 +1,7 @@
 //! Changes to a running VM and to its data disks.
 //!
-//! Identities change by a PATCH. Any other change is a PUT of the live body with only our values
-//! replaced. The fields that a write changes stay claimed in the ledger until Azure has succeeded with
+//! A VM changes by a PATCH, because Azure checks our rights on each identity, image and NIC that a
+//! request names. The fields that a write changes stay claimed in the ledger until Azure has succeeded with
 //! them. So after a restart an update under way is still waited for, and one that failed is
 //! distinguished from a failure that was not our doing.
 
@@ -10,7 +10,9 @@ use serde_json::{Value, json};
 use super::{Live, profile};
 use crate::{
     api::AzureMachineSpec,
-    model::{Entry, Id, Intent, Observed, Phase, Resource, Revision, UpdateMethod, is_among},
+    model::{
+        Entry, Id, Intent, Observed, Phase, Resource, Revision, UpdateMethod, is_among, lay_over,
+    },
     services::model::body,
 };
 
@@ -36,25 +38,41 @@ pub fn changeable(mut vm: Resource, spec: &AzureMachineSpec, observed: &Observed
     else {
         return vm;
     };
-    remove(&mut vm.watched, "/properties", "diagnosticsProfile");
+    json_patch::merge(
+        &mut vm.watched,
+        &json!({ "properties": { "diagnosticsProfile": null } }),
+    );
 
     let is_ours = |id: &str| observed.claims_entry(&vm.id, &identity_entry(id));
     let identity = identity(spec, Live(live), is_ours)
         .and_then(|desired| profile::identity_patch(&live["identity"], &desired));
-    let diagnostics = profile::diagnostics(spec)
-        .map(body)
-        .filter(|desired| identity.is_none() && !has_diagnostics(live, desired));
+    let diagnostics = profile::diagnostics(spec).map(body);
+    let differs = |desired| identity.is_none() && !has_diagnostics(live, desired);
     let fields = [
         (IDENTITY, identity.is_some()),
-        (DIAGNOSTICS, diagnostics.is_some()),
+        (DIAGNOSTICS, diagnostics.as_ref().is_some_and(differs)),
     ];
-    let mut body = writable(live);
-    if let Some(diagnostics) = diagnostics {
-        replace(&mut body, "/properties", "diagnosticsProfile", diagnostics);
-    }
+    // Any PATCH has Azure try a failed update again.
+    let patch = identity.unwrap_or_else(|| diagnostics_patch(live, diagnostics));
     let goal = json!([spec.user_assigned_identities, spec.diagnostics]).to_string();
-    let method = identity.map_or(UpdateMethod::Put, UpdateMethod::Patch);
-    revise(vm, observed, (body, method), &fields, goal)
+    revise(
+        vm,
+        observed,
+        (live.clone(), UpdateMethod::Patch(patch)),
+        &fields,
+        goal,
+    )
+}
+
+/// A PATCH keeps a storage account that it does not state, and an empty URI removes that.
+fn diagnostics_patch(live: &Value, desired: Option<Value>) -> Value {
+    let held = &live["properties"]["diagnosticsProfile"];
+    let mut profile = json!({});
+    if held["bootDiagnostics"]["storageUri"].is_string() {
+        profile = json!({ "bootDiagnostics": { "storageUri": "" } });
+    }
+    lay_over(&mut profile, desired.unwrap_or_else(|| held.clone()));
+    json!({ "properties": { "diagnosticsProfile": profile } })
 }
 
 /// A data disk of ours that has been read, for as long as it takes to bring it to `size`. One that
@@ -67,7 +85,7 @@ pub fn growing_disk(id: &Id, size: i32, observed: &Observed) -> Option<Resource>
     }
     let mut body = live.clone();
     if is_smaller {
-        replace(&mut body, "/properties", "diskSizeGB", size.into());
+        lay_over(&mut body, json!({ "properties": { "diskSizeGB": size } }));
     }
     let disk = Resource::new(id.clone(), Intent::Owned);
     let fields = [(DISK_SIZE, is_smaller)];
@@ -97,12 +115,14 @@ fn revise(
         .iter()
         .filter(|(field, differs)| *differs || is_unfinished(field));
     let fields: Vec<_> = due.map(|(field, _)| (*field).to_owned()).collect();
+    let is_dispensable = fields == [DIAGNOSTICS];
     let entries: Vec<_> = fields.iter().map(|it| Entry::updating(it)).collect();
     resource.claim(entries).revise(Revision {
         body,
         fields,
         goal,
         recurs: false,
+        is_dispensable,
         method,
     })
 }
@@ -131,31 +151,4 @@ fn has_diagnostics(live: &Value, desired: &Value) -> bool {
         (boot["enabled"] == true).then(|| uri.trim_end_matches('/').to_ascii_lowercase())
     };
     account(&live["properties"]["diagnosticsProfile"]) == account(desired)
-}
-
-/// The live body without what has a resource of its own: extensions, and the sizes of disks, which
-/// Azure refuses to change through a VM. Azure keeps the identities that a PUT does not state.
-fn writable(live: &Value) -> Value {
-    let mut body = live.clone();
-    remove(&mut body, "", "resources");
-    remove(&mut body, "", "identity");
-    remove(&mut body, "/properties", "instanceView");
-    remove(&mut body, "/properties/storageProfile/osDisk", "diskSizeGB");
-    let disks = body.pointer_mut("/properties/storageProfile/dataDisks");
-    for disk in disks.and_then(Value::as_array_mut).into_iter().flatten() {
-        remove(disk, "", "diskSizeGB");
-    }
-    body
-}
-
-fn replace(body: &mut Value, pointer: &str, key: &str, value: Value) {
-    if let Some(Value::Object(fields)) = body.pointer_mut(pointer) {
-        fields.insert(key.into(), value);
-    }
-}
-
-fn remove(body: &mut Value, pointer: &str, key: &str) {
-    if let Some(Value::Object(fields)) = body.pointer_mut(pointer) {
-        fields.remove(key);
-    }
 }

@@ -31,6 +31,7 @@ async fn live(seed: u64) -> Vec<RequestRecord> {
         seed,
         ..Config::default()
     };
+    config.switches.read_delay_seconds = seeds::read_delay(seed);
     config.switches.page_size = rng.bool().then(|| rng.usize(2..5));
     let vnet = json!({ "name": NAME, "resourceGroup": rng.choice([NAME, "network"]) });
     let mut aks = Aks::seeded(config, json!({ "virtualNetwork": vnet }));

@@ -11,7 +11,7 @@ mod templates;
 
 use std::time::Duration;
 
-use capz::{api::capi::DELETE_MACHINE, model::Reason};
+use capz::api::capi::DELETE_MACHINE;
 use fastrand::Rng;
 use http::Method;
 use rstest::rstest;
@@ -41,6 +41,7 @@ async fn the_loop_withstands(
         Scenario::AnUnansweredCall,
         Scenario::ASilentWatch,
         Scenario::APanic,
+        Scenario::AReconcileThatHangs,
         Scenario::ARefusedPatch,
         Scenario::ALastingConflictInAzure,
         Scenario::RemovedFinalizersAndOwners,
@@ -65,22 +66,6 @@ fn every_seed_holds() {
             }
         })
     });
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_reconcile_ends_at_its_timeout() {
-    let mut world = World::default();
-    world.store.settings().reconcile_timeout = Duration::from_secs(20);
-    world.wire.conditions().sign_in_hangs = Some("");
-    world.apply(&manifest::cluster("demo", Value::Null));
-    world.pass(Duration::from_secs(22)).await;
-    let message = world.status("demo").messages(Reason::Retrying).unwrap();
-    assert!(
-        message.contains("within 20 s") && message.contains("--reconcile-timeout"),
-        "{message}"
-    );
-    world.wire.conditions().sign_in_hangs = None;
-    world.converge().await;
 }
 
 #[tokio::test(start_paused = true)]

@@ -1,6 +1,6 @@
 //! What can happen to a running manager, each with what must then hold.
 
-use std::time::Duration;
+use std::{mem::replace, time::Duration};
 
 use azure_sim::{CLIENT_ID, Fault, Phase, TENANT};
 use capz::model::Reason;
@@ -25,6 +25,7 @@ pub enum Scenario {
     AnUnansweredCall,
     ASilentWatch,
     APanic,
+    AReconcileThatHangs,
     ARefusedPatch,
     ALastingConflictInAzure,
     RemovedFinalizersAndOwners,
@@ -32,7 +33,7 @@ pub enum Scenario {
 }
 
 impl Scenario {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 12] = [
         Self::ScalingAfterARestart,
         Self::ScalingWhileNoManagerRuns,
         Self::SignInsThatHang,
@@ -40,6 +41,7 @@ impl Scenario {
         Self::AnUnansweredCall,
         Self::ASilentWatch,
         Self::APanic,
+        Self::AReconcileThatHangs,
         Self::ARefusedPatch,
         Self::ALastingConflictInAzure,
         Self::RemovedFinalizersAndOwners,
@@ -73,6 +75,7 @@ impl Scenario {
                 fleet.scales_within(65).await;
             }
             Self::APanic => a_panic(fleet).await,
+            Self::AReconcileThatHangs => a_reconcile_that_hangs(fleet).await,
             Self::ARefusedPatch => a_refused_patch(fleet, rng).await,
             Self::ALastingConflictInAzure => a_lasting_conflict_in_azure(fleet).await,
             Self::RemovedFinalizersAndOwners => removed_finalizers_and_owners(fleet).await,
@@ -135,6 +138,28 @@ async fn a_renewal_that_hangs(fleet: &mut Fleet) {
     fleet.pass(55 * 60).await;
     fleet.scales_within(5).await;
     fleet.pool.wire.conditions().sign_in_hangs = None;
+}
+
+async fn a_reconcile_that_hangs(fleet: &mut Fleet) {
+    let timeout = Duration::from_secs(20);
+    let usual = replace(
+        &mut fleet.world().store.settings().reconcile_timeout,
+        timeout,
+    );
+    fleet.world().restart();
+    fleet.pool.wire.conditions().sign_in_hangs = Some(CLIENT_ID);
+    fleet.edit_other();
+    fleet.world().pass(timeout + Duration::from_secs(2)).await;
+    let message = fleet.world().status("other").messages(Reason::Retrying);
+    let message = message.expect("the reconcile has not ended");
+    assert!(
+        message.contains("within 20 s") && message.contains("--reconcile-timeout"),
+        "{message}"
+    );
+    fleet.pool.wire.conditions().sign_in_hangs = None;
+    fleet.settle().await;
+    fleet.world().store.settings().reconcile_timeout = usual;
+    fleet.world().restart();
 }
 
 async fn a_panic(fleet: &mut Fleet) {

@@ -23,3 +23,11 @@ pub fn on_a_paused_clock<T>(life: impl Future<Output = T>) -> T {
     let runtime = runtime.enable_time().start_paused(true).build();
     runtime.unwrap().block_on(life)
 }
+
+/// For a third of the seeds, reads lag behind writes by up to half a minute.
+pub fn read_delay(seed: u64) -> u64 {
+    match seed % 3 {
+        2 => fastrand::Rng::with_seed(seed).u64(1..=30),
+        _ => 0,
+    }
+}

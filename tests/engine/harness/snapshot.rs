@@ -47,19 +47,11 @@ impl Snapshot {
     }
 
     /// Without what other parties added, and what depends on when a machine was made: the tags
-    /// that its parts got then, and its SSH port.
+    /// that it gave its availability set, and its SSH port.
     pub fn of_our_own(sim: &Simulator) -> Self {
         let Self(mut leaves) = Self::of(sim);
         leaves.retain(|path, _| {
-            let of_machine = [
-                "/networkinterfaces/",
-                "/disks/",
-                "/availabilitysets/",
-                "/pip-demo-m",
-            ]
-            .iter()
-            .any(|part| path.contains(part));
-            let by_timing = (of_machine && path.contains(".tags."))
+            let by_timing = (path.contains("/availabilitysets/") && path.contains(".tags."))
                 || (path.contains(".inboundnatrules[") && path.ends_with(".frontendport"));
             !path.contains(FOREIGN) && !by_timing
         });

@@ -466,3 +466,30 @@ async fn a_pool_that_is_deleted_during_a_run_leaves_nothing(
     pool.pass(Duration::from_secs(seconds)).await;
     pool.delete().await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_scale_set_that_refuses_another_type_of_image_goes_on_with_its_own() {
+    let (mut pool, _disks) = running(UNIFORM, 2).await;
+    pool.world.sim.switch(|it| it.fixed_image_type = true);
+    pool.cache(json!({}));
+    let told = pool.reported(Reason::ImageRolledBack).await;
+    assert!(told.contains("Azure refused image version"), "{told}");
+    pool.scale(3);
+    pool.converge().await;
+    pool.assert_has(3);
+    assert_eq!(pool.versions(), ["1.33.2"; 3]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_edit_of_tags_reaches_the_cached_images() {
+    let (mut pool, _disks) = running(UNIFORM, 2).await;
+    pool.cache(json!({}));
+    assert_eq!(pool.end_run().await, None);
+    pool.edit(json!({ "additionalTags": { "cost": "7" } }));
+    pool.pass(Duration::from_secs(120)).await;
+    let version = pool.cached().remove(0);
+    let holders = ["/versions/", "/images/"].map(|it| version.split_once(it).unwrap().0);
+    for id in holders.into_iter().chain([&*version]) {
+        assert_eq!(pool.world.get(id).unwrap()["tags"]["cost"], "7", "{id}");
+    }
+}

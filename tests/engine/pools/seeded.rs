@@ -33,6 +33,7 @@ async fn live(seed: u64) -> Vec<RequestRecord> {
         seed,
         ..Config::default()
     };
+    config.switches.read_delay_seconds = seeds::read_delay(seed);
     config.switches.page_size = rng.bool().then(|| rng.usize(2..5));
     let mode = if rng.bool() { UNIFORM } else { FLEXIBLE };
     let world = World::new(config, Default::default());

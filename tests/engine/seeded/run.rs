@@ -16,7 +16,7 @@ use super::{
     identity::Identity, ledgers::Ledgers, others::Others, shape::Shape, workloads::Workloads,
 };
 use crate::harness::{
-    World, fault, kubernetes,
+    World, fault, kubernetes, seeds,
     snapshot::{FOREIGN, Snapshot},
     store::MANAGED_BY,
     wire::Sabotage,
@@ -113,6 +113,7 @@ pub fn run(seed: u64, sabotage: Option<Sabotage>) -> Result<Vec<RequestRecord>, 
             page_size: rng.bool().then(|| rng.usize(1..4)),
             token_life_seconds: rng.u64(600..4000),
             rewrites: rewrites(seed),
+            read_delay_seconds: seeds::read_delay(seed),
             ..Switches::default()
         };
         let (mut world, mut existing) = world_for(&shape, seed, switches).await;

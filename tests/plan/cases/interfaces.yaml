@@ -148,7 +148,7 @@
   machine: {}
   then:
     - azure: {networkInterfaces/vm-nic: {properties: {enableIPForwarding: true, ipConfigurations: [{name: pipConfig}]}}}
-      machine: {additionalTags: {team: a}}
+      machine: {}
       expect:
         notes: [is not in backend pool demo-public-lb-backendPool]
-        fates: {reported: [vm-nic], updated: [vm]}
+        fates: {reported: [vm-nic]}

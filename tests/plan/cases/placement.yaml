@@ -29,7 +29,7 @@
   expect:
     made: {virtualMachines: [mycluster-md-lin-abcde]}
 
-- case: the machine's tags win over the cluster's, and its address has only the cluster's
+- case: the machine's tags win over the cluster's, also on its public IP
   cluster: {additionalTags: {team: a, env: test}}
   machine: {additionalTags: {Team: b}, allocatePublicIP: true}
   expect:
@@ -44,7 +44,7 @@
           env: test
       vm-nic: {tags/Team: b, tags/sigs.k8s.io_cluster-api-provider-azure_role: null}
       pip-vm:
-        tags: {sigs.k8s.io_cluster-api-provider-azure_cluster_demo: owned, Name: pip-vm, team: a, env: test}
+        tags: {sigs.k8s.io_cluster-api-provider-azure_cluster_demo: owned, Name: pip-vm, Team: b, env: test}
 
 - case: the zone is the AzureMachine's, and a public address is in all
   machine: {failureDomain: "2", allocatePublicIP: true}

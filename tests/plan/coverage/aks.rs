@@ -91,7 +91,7 @@ pub const POOL_TEMPLATE: Kind = Kind {
 };
 
 /// A cluster that is up, with two more subnets.
-static BUILT: LazyLock<World> = LazyLock::new(|| {
+pub static BUILT: LazyLock<World> = LazyLock::new(|| {
     let mut world = World::default();
     world.apply(&object("AzureManagedControlPlane", ""));
     assert!(world.plan_control_plane().is_converged());
@@ -111,7 +111,9 @@ fn admit_template(world: &mut World, template: &Value) -> Option<Effects> {
 
 impl Effects {
     fn and_control_plane(self, world: &mut World) -> Self {
-        let access = world.aks().map(|aks| (aks.origin, aks.preview));
+        let access = world
+            .aks()
+            .map(|aks| (aks.preview_version().map(str::to_owned), aks.origin));
         self.and_plan(world.plan_control_plane()).and(access)
     }
 }

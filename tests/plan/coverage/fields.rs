@@ -12,6 +12,7 @@ const ALTERNATIVES: &[&[&str]] = &[
     &["Linux", "Windows"],
     &["In", "NotIn"],
     &["system", "none"],
+    &["2026-01-02-preview", "2026-02-02-preview"],
     &["30s", "31s"],
     &["5m", "6m"],
     &["100ms", "200ms"],

@@ -143,7 +143,7 @@ const MACHINE_TEMPLATE: Kind = Kind {
 };
 
 /// A cluster that is up, and whose next machine is of the control plane.
-static BUILT: LazyLock<World> = LazyLock::new(|| {
+pub static BUILT: LazyLock<World> = LazyLock::new(|| {
     let subnets = "[{name: nodes-1, role: node}, {name: nodes-2, role: node}]";
     let cluster = format!("networkSpec: {{subnets: {subnets}}}");
     let mut world = World::default();
@@ -153,7 +153,7 @@ static BUILT: LazyLock<World> = LazyLock::new(|| {
     world
 });
 
-fn with_gates() -> World {
+pub fn with_gates() -> World {
     let mut world = World::default();
     world.gates.edge_zone = true;
     world

@@ -12,6 +12,7 @@ mod fields;
 mod idle;
 mod kinds;
 mod pools;
+mod spec_writes;
 
 use std::{collections::BTreeSet, thread};
 

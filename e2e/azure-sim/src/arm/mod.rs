@@ -9,6 +9,7 @@ pub mod operations;
 pub mod paging;
 mod permissions;
 pub mod reading;
+pub mod replication;
 mod resources;
 mod roles;
 pub mod tags;
@@ -82,7 +83,11 @@ fn serve_caller(world: &mut World, call: &Call, caller: String) -> Reply {
     let mut reply = match world.faults.strike(call, &[Phase::Before]) {
         Some(fault) => fault.reply(call, &world.clock),
         None => {
+            let former = replication::before(world, call);
             let reply = admit(world, call, &caller, &mut headers).unwrap_or_else(Reply::from);
+            if let Some(former) = former.filter(|_| reply.status < 300) {
+                world.replicas.remember(former, world.now);
+            }
             world
                 .faults
                 .strike(call, &[Phase::After])
@@ -179,6 +184,9 @@ fn admit(
     access::check(world, call, caller, &path, polled.map(|it| &it.target))?;
     throttle::front_door(world, call, caller, &path, headers)?;
 
+    if let Some(reply) = world.replicas.answer(call, world.now) {
+        return Ok(reply);
+    }
     if let Some(poll) = poll {
         return polling::serve(world, call, &poll, headers);
     }

@@ -1,11 +1,12 @@
 //! GET of a resource and of a list.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{paging, resources};
 use crate::error::Result;
 use crate::id::Id;
 use crate::json::Json;
+use crate::kinds::compute::vm;
 use crate::kinds::{Kind, View};
 use crate::store::Record;
 use crate::wire::{Call, Reply};
@@ -51,7 +52,14 @@ pub fn list(
         .store
         .below(below)
         .filter(|record| record.kind.is(kind));
-    let view = View::of(call);
+    let status_only = across_groups && call.param("statusOnly") == Some("true");
+    let mut view = View::of(call);
+    if status_only {
+        view.expand = "instanceView";
+    } else if kind.is(&vm::KIND) {
+        // Only a list that is filtered by scale set can be expanded.
+        view.expand = "";
+    }
     let recases = across_groups && kind.name.starts_with("Microsoft.Compute/");
     paging::page(
         world,
@@ -59,6 +67,14 @@ pub fn list(
         records.map(|record| (record.id.key(), record)),
         |record| {
             let mut body = show(world, record, &view);
+            if status_only {
+                body = ["name", "type", "location", "properties.instanceView"]
+                    .iter()
+                    .fold(json!({}), |mut status, path| {
+                        status.inherit(path, &body);
+                        status
+                    });
+            }
             if recases {
                 body.set("id", record.id.with_upper_group());
             }

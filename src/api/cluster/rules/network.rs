@@ -166,6 +166,11 @@ pub(in crate::api) fn check_endpoints(subnet: &Subnet, observed: bool, at: &Fiel
 fn check_private_endpoint(endpoint: &PrivateEndpoint, at: &Field) {
     at.field("name")
         .must_be(&endpoint.name, &formats::SIMPLE_NAME);
+    let members = endpoint.member_names.len();
+    if members > 0 && members != endpoint.private_ip_addresses.len() {
+        at.field("memberNames")
+            .invalid("must have one entry for each of privateIPAddresses");
+    }
     at.field("location")
         .should_be(&endpoint.location, &formats::REGION);
     at.field("customNetworkInterfaceName").should_be(

@@ -116,6 +116,11 @@ fn check(class: &ManagedControlPlaneClass, form: Form, request: &Request, at: &F
         );
     }
     check_tags(&class.additional_tags, &at.field("additionalTags"));
+    let (version, version_at) = (&class.preview_api_version, at.field("previewAPIVersion"));
+    version_at.must_be_if_given(version, &formats::PREVIEW_VERSION);
+    if !version.is_empty() && !class.enable_preview_features {
+        version_at.forbid("needs enablePreviewFeatures");
+    }
     at.field("machineTemplate")
         .no_effect(&class.machine_template, "AKS has no control-plane machines");
 

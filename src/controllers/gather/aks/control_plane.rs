@@ -52,7 +52,7 @@ impl Gather for AzureManagedControlPlane {
         patches.extend(pools.iter().map(|it| Texts::of_pool(&it.object.spec.class)));
         let (network, client) = (
             &cluster.spec.cluster_network,
-            access.client.with_preview_api(aks.preview),
+            access.client.with_preview_version(aks.preview_version()),
         );
         let input = Input {
             referenced: referenced(reader, namespace(&object), patches).await?,
@@ -89,7 +89,7 @@ impl Gather for AzureManagedControlPlane {
             .access(&aks.origin)
             .await?
             .client
-            .with_preview_api(aks.preview);
+            .with_preview_version(aks.preview_version());
         let contents = group_contents(scope);
         Ok(Gathered::in_azure(ControlPlaneTeardown { aks, contents }, client, name).boxed())
     }

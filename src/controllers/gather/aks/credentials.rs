@@ -66,7 +66,7 @@ pub async fn gather(
 ) -> Result<Credentials> {
     let (reader, owner) = (scope.reader, scope.object.clone());
     let client = scope.access(&aks.origin).await?.client;
-    let client = client.with_preview_api(aks.preview);
+    let client = client.with_preview_version(aks.preview_version());
     let mut fetcher = Fetcher::new(reader, &owner, aks, client, &SUFFIXES).await?;
     let mut writes = Vec::new();
     if let Some(url) = live.issuer() {

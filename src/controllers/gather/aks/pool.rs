@@ -48,7 +48,7 @@ impl Gather for AzureManagedMachinePool {
             .access(&aks.origin)
             .await?
             .client
-            .with_preview_api(aks.preview);
+            .with_preview_version(aks.preview_version());
         let mut input = checked_input(scope, aks);
         let patches = vec![Texts::of_pool(&object.spec.class)];
         input.referenced = referenced(reader, namespace(&object), patches).await?;
@@ -80,7 +80,7 @@ impl Gather for AzureManagedMachinePool {
             .access(&aks.origin)
             .await?
             .client
-            .with_preview_api(aks.preview);
+            .with_preview_version(aks.preview_version());
         let teardown = PoolTeardown(checked_input(scope, aks));
         Ok(Gathered::in_azure(teardown, client, cluster.name_any()).boxed())
     }

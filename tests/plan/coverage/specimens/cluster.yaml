@@ -144,6 +144,7 @@ networkSpec:
           manualApproval: true
           customNetworkInterfaceName: vault-nic-a
           privateIPAddresses: [10.2.0.10]
+          memberNames: [default]
           applicationSecurityGroups: [$GROUP/Microsoft.Network/applicationSecurityGroups/apps-a]
           privateLinkServiceConnections:
             - name: link-a
@@ -193,6 +194,7 @@ bastionSpec:
           manualApproval: true
           customNetworkInterfaceName: vault-nic-a
           privateIPAddresses: [10.2.0.10]
+          memberNames: [default]
           applicationSecurityGroups: [$GROUP/Microsoft.Network/applicationSecurityGroups/apps-a]
           privateLinkServiceConnections:
             - name: link-a

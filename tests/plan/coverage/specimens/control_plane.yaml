@@ -52,10 +52,13 @@ virtualNetwork:
       customNetworkInterfaceName: a
       manualApproval: true
       privateIPAddresses: [10.1.0.4]
+      memberNames: [a]
       applicationSecurityGroups: [$GROUP/Microsoft.Network/applicationSecurityGroups/a]
       privateLinkServiceConnections:
       - {name: a, privateLinkServiceID: $GROUP/Microsoft.Sql/servers/a, groupIDs: [a], requestMessage: a}
 ---
+enablePreviewFeatures: true
+previewAPIVersion: 2026-01-02-preview
 networkPluginMode: overlay
 networkPolicy: cilium
 networkDataplane: cilium

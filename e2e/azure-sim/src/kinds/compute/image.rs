@@ -1,7 +1,8 @@
 //! What a new VM boots from, and whether the VM suits it.
 //!
-//! An image in a gallery of an existing group must be there. Any other is taken to exist, and to be
-//! whatever the VM needs. `hidden.image` keeps the generation, and the gallery's version.
+//! An image in a gallery of an existing group must be there. Any other is taken to exist. Unless it
+//! is one of Cluster API's, it is whatever the VM needs.
+//! `hidden.image` keeps the generation, and the gallery's version.
 
 use serde_json::Value;
 
@@ -87,6 +88,10 @@ pub fn admit(world: &World, write: &mut Write, size: &Size) -> Result {
         let traits = Traits::of_disk(disk);
         check_fit(&write.body, size, &traits, false)?;
         traits.generation
+    } else if is_reference_image(write.body.at(IMAGE)) {
+        let traits = Traits::of_disk(&Value::Null);
+        check_fit(&write.body, size, &traits, false)?;
+        traits.generation
     } else {
         let sku = write.body.at(IMAGE).text("sku").to_ascii_lowercase();
         let second = size.has("gen2")
@@ -97,6 +102,12 @@ pub fn admit(world: &World, write: &mut Write, size: &Size) -> Result {
     };
     write.hidden.set("image.generation", generation);
     Ok(())
+}
+
+/// Cluster API's own images are Generation 1 and x64, as a disk is that says nothing.
+fn is_reference_image(image: &Value) -> bool {
+    let id = image.text("communityGalleryImageId").to_ascii_lowercase();
+    id.starts_with("/communitygalleries/clusterapi-")
 }
 
 fn from_gallery<'a>(world: &'a World, write: &mut Write, size: &Size, id: &Id) -> Result<&'a str> {

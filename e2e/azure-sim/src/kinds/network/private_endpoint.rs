@@ -59,6 +59,15 @@ fn admit(world: &mut World, write: &mut Write) -> Result {
         body,
         "needs exactly one connection",
     )?;
+    for address in body.items("properties.ipConfigurations") {
+        let [group, member] = ["groupId", "memberName"].map(|it| address.at("properties").text(it));
+        ensure(
+            group != "vault" || member == "default",
+            "PrivateEndpointIpConfigurationMissingMemberNamesRequiredByFps",
+            body,
+            "lacks a static address for [GroupId: vault, MemberName: default]",
+        )?;
+    }
     for path in ["properties.subnet", "properties.customNetworkInterfaceName"] {
         ensure(
             !write.changes(path),

@@ -114,6 +114,16 @@ fn admit(world: &mut World, write: &mut Write) -> Result {
         let message = "Required parameter 'sku.capacity' is missing (null).";
         return Err(crate::error::Error::new(400, "InvalidParameter", message));
     }
+    // `az vmss scale` sends only the location and the sku.
+    if !write.body.has("properties") {
+        for path in [
+            "plan",
+            "properties.zoneBalance",
+            "properties.additionalCapabilities",
+        ] {
+            write.body.inherit(path, old);
+        }
+    }
     for path in [
         "sku",
         "zones",

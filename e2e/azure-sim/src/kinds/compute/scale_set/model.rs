@@ -67,6 +67,7 @@ pub fn admit(world: &mut World, write: &mut Write) -> Result {
     let mut profile = write.body.unset(PROFILE);
     let secrets = withhold(&mut profile, &secrets_before);
     check_changes(&profile, old)?;
+    check_image_type(&profile, old, world.switches.fixed_image_type)?;
     check_notice(&profile)?;
     admit_extensions(&mut profile, old)?;
     admit_mode(&mut profile, flexible)?;
@@ -139,6 +140,31 @@ fn check_changes(profile: &Value, old: &Value) -> Result {
         "ipConfigurations.subnet",
         "all subnets must be in one virtual network",
     )
+}
+
+/// Reports show this refusal for managed images. Whether it covers galleries is unknown.
+fn check_image_type(profile: &Value, old: &Value, covers_galleries: bool) -> Result {
+    const MANAGED: &str = "managed";
+    let [new, former] = [profile, old].map(|it| {
+        let image = it.at("storageProfile.imageReference");
+        let id = image.text("id").to_ascii_lowercase();
+        let members = [
+            "id",
+            "communityGalleryImageId",
+            "sharedGalleryImageId",
+            "offer",
+        ];
+        match id.contains("/microsoft.compute/images/") {
+            true => Some(MANAGED),
+            false => members.into_iter().find(|member| image.has(member)),
+        }
+    });
+    let is_fixed = covers_galleries || [new, former].contains(&Some(MANAGED));
+    if former.is_some() && new != former && is_fixed {
+        let message = "The Image type for a Virtual Machine Scale Set may not be changed.";
+        return Err(super::super::not_allowed(message));
+    }
+    Ok(())
 }
 
 fn check_notice(profile: &Value) -> Result {

@@ -1,0 +1,135 @@
+//! An edit of `additionalTags` reaches everything that is ours, and nothing else causes such a write.
+
+use azure_sim::{Fault, Phase};
+use capz::model::Entry;
+use serde_json::{Value, json};
+
+use crate::{
+    harness::{World, compute, fault, manifest, network},
+    pools::world::{FLEXIBLE, Pool, template},
+};
+
+/// The names of the resources in the group `demo`, extensions included, whose tag has another value.
+fn lacking(world: &World, key: &str, value: &Value) -> Vec<String> {
+    let all = world.sim.resources().into_iter();
+    let ours = all.filter(|it| it["id"].as_str().unwrap().contains("/resourceGroups/demo"));
+    let with_extensions = ours.flat_map(|it| {
+        let extensions = it["resources"].as_array().cloned().unwrap_or_default();
+        extensions.into_iter().chain([it])
+    });
+    let differing = with_extensions.filter(|it| it["tags"][key] != *value);
+    differing
+        .map(|it| it["name"].as_str().unwrap().into())
+        .collect()
+}
+
+/// In a region without zones, so that there is an availability set.
+fn apply(world: &mut World, of_cluster: Value, of_machine: Value) {
+    let cluster = json!({ "location": "westus", "additionalTags": of_cluster });
+    world.apply(&manifest::cluster("demo", cluster));
+    let machine = json!({
+        "additionalTags": of_machine,
+        "allocatePublicIP": true,
+        "dataDisks": [{ "nameSuffix": "data", "diskSizeGB": 16 }],
+        "vmExtensions": [{ "name": "agent", "publisher": "Acme", "version": "1.0" }],
+    });
+    world.apply(&manifest::worker("demo", "demo-md", machine));
+}
+
+async fn assert_tags(world: &mut World, expected: Value) {
+    world.converge().await;
+    for (key, value) in expected.as_object().unwrap() {
+        assert_eq!(lacking(world, key, value), [""; 0], "{key} is not {value}");
+    }
+}
+
+const PARTS: [&str; 6] = [
+    "demo-md_data",
+    "demo-md_OSDisk",
+    "agent",
+    "demo-md",
+    "demo-md-nic",
+    "pip-demo-md",
+];
+
+#[tokio::test(start_paused = true)]
+async fn the_parts_of_a_machine_are_tagged_and_follow_each_edit() {
+    let mut world = World::default();
+    apply(&mut world, json!({ "team": "a", "old": "x" }), json!({}));
+    assert_tags(&mut world, json!({ "team": "a", "old": "x" })).await;
+    assert!(world.contents("demo").contains(&"demo_md-as".into()));
+
+    apply(&mut world, json!({ "team": "b" }), json!({ "cost": "7" }));
+    assert_tags(&mut world, json!({ "team": "b", "old": null })).await;
+    assert_eq!(lacking(&world, "cost", &Value::Null), PARTS);
+
+    apply(&mut world, json!({}), json!({}));
+    assert_tags(&mut world, json!({ "team": null, "cost": null })).await;
+    world.restart();
+    assert_eq!(world.writes_during(1).await, [""; 0]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn parts_that_an_earlier_release_left_behind_wait_for_the_first_edit() {
+    let mut world = World::default();
+    apply(&mut world, json!({ "team": "a", "old": "x" }), json!({}));
+    world.converge().await;
+    let mut ledger = world.store.get("demo-md").unwrap().ledger();
+    let parts = (ledger.claims.iter_mut()).filter(|(id, _)| id.name() != "demo-md");
+    parts.for_each(|(_, claim)| claim.entries.retain(|it| !Entry::is_tag(it)));
+    world.overwrite_ledger("demo-md", ledger.to_json());
+    for id in [
+        compute("demo", "disks/demo-md_OSDisk"),
+        network("demo", "networkInterfaces/demo-md-nic"),
+    ] {
+        let stale = json!({ "operation": "Merge", "properties": { "tags": { "team": "stale" } } });
+        world.admin(
+            "PATCH",
+            &format!("{id}/providers/Microsoft.Resources/tags/default"),
+            stale,
+        );
+    }
+    assert_eq!(world.writes_during(1).await, [""; 0]);
+
+    // A part that cannot be read during the edit must not miss it.
+    world.sim.add_fault(Fault {
+        times: 20,
+        ..fault("GET", "/disks", Phase::Before, 500, "InternalServerError")
+    });
+    apply(&mut world, json!({ "team": "a" }), json!({}));
+    assert_tags(&mut world, json!({ "team": "a", "old": null })).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_edit_reaches_the_vms_nics_and_disks_of_a_flexible_pool_and_no_attached_disk() {
+    let disks = json!({ "dataDisks": [{ "nameSuffix": "data", "diskSizeGB": 16, "lun": 0 }] });
+    let mut pool = Pool::running(FLEXIBLE, 2, template(disks)).await;
+    let volume = compute("demo", "disks/volume");
+    let empty = json!({ "creationData": { "createOption": "Empty" }, "diskSizeGB": 8 });
+    (pool.world).admin(
+        "PUT",
+        &volume,
+        json!({ "location": "westeurope", "properties": empty }),
+    );
+    pool.world
+        .edit(pool.instances()[0]["id"].as_str().unwrap(), |vm| {
+            let disks = vm["properties"]["storageProfile"]["dataDisks"].as_array_mut();
+            let attached =
+                json!({ "lun": 1, "createOption": "Attach", "managedDisk": { "id": volume } });
+            disks.unwrap().push(attached);
+        });
+
+    pool.edit(json!({ "additionalTags": { "cost": "7" } }));
+    pool.wire.conditions().crash_after = Some(12);
+    pool.converge().await;
+    // The scale set, and of each VM itself, its NIC and two disks.
+    let tagged = lacking(&pool.world, "cost", &Value::Null);
+    assert_eq!(tagged.len(), 1 + 2 * 4, "{tagged:?}");
+    assert!(!tagged.contains(&"volume".into()));
+
+    pool.edit(json!({ "additionalTags": null }));
+    pool.converge().await;
+    assert_eq!(lacking(&pool.world, "cost", &Value::Null), [""; 0]);
+    assert!(!pool.store.get("mp").unwrap().ledger.contains("cost"));
+    assert_eq!(pool.writes(Pool::kill).await, [""; 0]);
+}
