@@ -138,7 +138,10 @@ impl Groups {
             None if !is_created_and_not_deleted(run, &id) => return Ok(Fate::Gone),
             _ => {}
         }
-        say(format!("Deleting the resource group {name}."));
+        let begun = Fate::MayBeLeft("its deletion has not ended".into());
+        if (self.fates.borrow_mut().insert(name.into(), begun)).is_none() {
+            say(format!("Deleting the resource group {name}."));
+        }
         let deleted = run.arm.attempt(&Request::new(Method::DELETE, &id)).await;
         match deleted.context(Stuck)? {
             Outcome::Done => Ok(Fate::Gone),

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use anyhow::{Error, Result};
+use anyhow::Result;
 use tokio::time::{Instant, sleep};
 
 use super::Flags;
@@ -41,16 +41,15 @@ impl Pace {
     /// because the resources cost money meanwhile.
     pub async fn until<T>(self, check: impl AsyncFn() -> Result<T>) -> Result<T> {
         let grace = (self.sync_period * 5).max(Duration::from_mins(1));
-        let (begun, mut moved) = (Instant::now(), Instant::now());
+        let (begun, mut stuck_since) = (Instant::now(), None);
         loop {
-            let error: Error = match check().await {
+            let error = match check().await {
                 Ok(value) => return Ok(value),
                 Err(error) => error,
             };
-            if !error.is::<Stuck>() {
-                moved = Instant::now();
-            }
-            if begun.elapsed() > self.patience || moved.elapsed() > grace {
+            stuck_since = (error.is::<Stuck>()).then(|| stuck_since.unwrap_or_else(Instant::now));
+            if begun.elapsed() > self.patience || stuck_since.is_some_and(|it| it.elapsed() > grace)
+            {
                 return Err(error.context(format!("gave up after {:.0?}", begun.elapsed())));
             }
             sleep(self.pause()).await;

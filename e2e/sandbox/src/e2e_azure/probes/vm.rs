@@ -136,7 +136,10 @@ pub async fn probe(prober: &Prober<'_>, site: &Site) -> Result<()> {
     prober.attempt_to_delete(&DISK, &disk).await?;
     (prober.attempt_to_delete(&AVAILABILITY_SET, &availability_set)).await?;
 
-    ensure!(marked == RUN_COMMAND.expected, "it takes a run command");
+    ensure!(
+        marked == RUN_COMMAND.expected,
+        "it needs a run command to work"
+    );
     let checked = run_command(prober, "check", "test -e /run/capz-e2e").await?;
     prober.found_whether(&NO_RESTART, checked == marked);
     Ok(())
