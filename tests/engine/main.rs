@@ -24,3 +24,4 @@ mod sign_in;
 mod tags;
 mod updates;
 mod upstream;
+mod witnesses;

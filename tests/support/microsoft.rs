@@ -1,6 +1,6 @@
 //! Microsoft's schemas for PUT bodies, read from `EVIDENCE`.
 
-use std::{collections::BTreeMap, env, fmt, fs, path::Path};
+use std::{collections::BTreeMap, env, fmt, fs, path::PathBuf};
 
 use jsonschema::Validator;
 use serde_json::Value;
@@ -48,9 +48,12 @@ fn schema_of(id: &str) -> String {
     format!("{}.{}", provider.to_lowercase(), types.join("."))
 }
 
+pub fn evidence(path: &str) -> PathBuf {
+    PathBuf::from(env::var_os("EVIDENCE").expect("EVIDENCE is not set")).join(path)
+}
+
 fn load(name: &str) -> Validator {
-    let evidence = env::var_os("EVIDENCE").expect("EVIDENCE is not set");
-    let path = Path::new(&evidence).join(format!("azure/schemas/{name}.json"));
+    let path = evidence(&format!("azure/schemas/{name}.json"));
     let text = fs::read(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
     jsonschema::validator_for(&serde_json::from_slice(&text).unwrap()).unwrap()
 }

@@ -128,12 +128,10 @@ impl Simulator {
         arm::inventory(&self.world())
     }
 
-    /// The body that is stored under an id, if any. Unlike a GET, this is no request.
-    pub fn stored(&self, id: &str) -> Option<Value> {
-        let (world, id) = (self.world(), id::Id::new(id));
-        let group = world.groups.get(id.key()).map(|group| &group.body);
-        let other = || world.assignments.get(id.key()).or(world.store.find(&id));
-        group.or_else(other).cloned()
+    /// What a GET of a resource's URL would show, if it exists. Unlike a GET, this is no request.
+    pub fn peek(&self, url: &str) -> Option<Value> {
+        let call = Call::new(http::Method::GET, url, Bytes::new());
+        arm::reading::peek(&self.world(), &call)
     }
 
     /// What each VM and scale-set instance that has booted would know of itself, custom data included.

@@ -19,6 +19,8 @@ use bytes::Bytes;
 use capz::arm::{Azure, Endpoints, Transports};
 use serde_json::{Value, json};
 
+use crate::witnesses::log;
+
 /// A safeguard to switch off, to show that the checks notice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sabotage {
@@ -222,13 +224,18 @@ impl Link {
         let Body::Bytes(body) = request.body() else {
             panic!("a streamed body")
         };
-        let mut body = body.clone();
+        let mut sent = sent.body(body.clone()).unwrap();
+        let shape = log::shape_of(&self.wire.sim, &sent).filter(|_| sabotage.is_none());
         if let Some(rewrite) = conditions.rewrite_put.filter(|_| method == "PUT") {
-            let mut json = serde_json::from_slice(&body).unwrap();
+            let mut json = serde_json::from_slice(body).unwrap();
             rewrite(&mut json);
-            body = json.to_string().into();
+            *sent.body_mut() = json.to_string().into();
         }
-        let mut answer = self.wire.sim.handle(sent.body(body).unwrap());
+        let mut answer = self.wire.sim.handle(sent);
+        // A write that lost a race was not meant for the resource that it met.
+        if let Some(shape) = shape.filter(|_| answer.status() != 412) {
+            log::note(shape);
+        }
         if let Some(rewrite) = conditions.rewrite_list
             && let Ok(mut page) = serde_json::from_slice::<Value>(answer.body())
             && let Some(Value::Array(members)) = page.get_mut("value")

@@ -8,7 +8,7 @@ use crate::id::Id;
 use crate::json::Json;
 use crate::kinds::compute::vm;
 use crate::kinds::{Kind, View};
-use crate::store::Record;
+use crate::store::{Record, inline_child};
 use crate::wire::{Call, Reply};
 use crate::world::World;
 
@@ -17,6 +17,16 @@ pub fn show(world: &World, record: &Record, view: &View) -> Value {
     let mut body = record.body.clone();
     (record.kind.present)(world, record, view, &mut body);
     body
+}
+
+/// The group, role assignment, resource or inline child that a call names, as the caller sees it.
+pub fn peek(world: &World, call: &Call) -> Option<Value> {
+    let id = Id::new(&call.path);
+    let shown = |id: &Id| Some(show(world, world.store.get(id)?, &View::of(call)));
+    let group = world.groups.get(id.key()).map(|group| &group.body);
+    (group.or(world.assignments.get(id.key())).cloned())
+        .or_else(|| shown(&id))
+        .or_else(|| inline_child(&shown(&id.parent())?, &id).cloned())
 }
 
 /// An answer whose `ETag` header repeats the one in its body.

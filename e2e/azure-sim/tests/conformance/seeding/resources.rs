@@ -97,7 +97,7 @@ impl Seeder<'_> {
             (it.status < 300 && path(it).eq_ignore_ascii_case(id))
                 || it.response["properties"]["networkInterfaces"][0]["id"] == id
         };
-        self.sim.stored(id).is_none() && !self.earlier.iter().any(named)
+        self.sim.peek(id).is_none() && !self.earlier.iter().any(named)
     }
 
     /// Makes a resource as an answer shows it, and a VM's extensions too.
