@@ -168,13 +168,12 @@ build_provider() {
   cat "$module/metadata.yaml" >"$release/metadata.yaml"
 }
 
-# go_build PACKAGE OUTPUT. A plain build would not know its own version. It would also spend much
-# of its time on collecting garbage, on inlining, and on debug information that the linker drops.
+# go_build PACKAGE OUTPUT. A plain build would not know its own version.
 go_build() {
   local -r stamp="-X sigs.k8s.io/cluster-api/version"
   local major minor
   IFS=. read -r major minor _ <<<"$CLUSTER_API"
-  CGO_ENABLED=0 GOGC=400 go -C "$hack/cluster-api" build -trimpath -gcflags="all=-dwarf=false -l" -o "$stage/$2" \
+  "$hack/go.sh" build -o "$stage/$2" \
     -ldflags "-s -w $stamp.gitVersion=v$CLUSTER_API $stamp.gitMajor=$major $stamp.gitMinor=$minor" \
     "sigs.k8s.io/cluster-api/$1"
 }

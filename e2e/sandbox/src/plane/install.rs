@@ -60,6 +60,7 @@ pub async fn install(
         "EXP_IN_PLACE_UPDATES": in_place,
         "EXP_RUNTIME_SDK": in_place,
         "EXP_KUBEADM_BOOTSTRAP_FORMAT_IGNITION": "true",
+        "EXP_MACHINE_TAINT_PROPAGATION": "true",
     });
     fs::write(&config, format!("{settings:#}\n"))?;
     let bin = link_tools(host, &config)?;
