@@ -35,7 +35,7 @@ type (
 // expectedMetadata is what a cluster's objects must have, by kind, beyond the rules for Cluster API's
 // core kinds.
 type expectedMetadata struct {
-	// The cluster must have an object of each of these kinds, and of no other.
+	// The cluster must have an object of each of these kinds. An unknown kind fails the check.
 	owners map[string]ownerCheck
 	// A kind that is not here must have no finalizer.
 	finalizers map[string]string
@@ -133,8 +133,9 @@ func (expected expectedMetadata) validate(proxy framework.ClusterProxy, namespac
 		ClusterProxy:             proxy,
 		Namespace:                namespace,
 		OwnerGraphFilterFunction: inNamespace,
-		WaitToBecomeStable:       []any{patience, "15s"},
-		// A minute holds one resync of Cluster API's core manager, and several of the provider.
+		// Each asks for about a minute without a write. Together they span a resync of Cluster API's
+		// core manager, and several of the provider.
+		WaitToBecomeStable: []any{patience, "15s"},
 		WaitToRemainStable: []any{"70s", "20s"},
 	})
 }
