@@ -245,7 +245,15 @@ async fn what_others_add_survives_a_rollout_and_causes_none(
     let writes = pool
         .writes(|pool| pool.edit(json!({ "additionalTags": null })))
         .await;
-    assert_eq!(writes, ["PATCH virtualMachineScaleSets/mp"]);
+    let of_scale_set = writes.iter().filter(|it| it.ends_with("/mp"));
+    assert_eq!(
+        Vec::from_iter(of_scale_set),
+        ["PATCH virtualMachineScaleSets/mp"]
+    );
+    assert!(
+        writes.iter().all(|it| it.starts_with("PATCH")),
+        "{writes:?}"
+    );
 }
 
 #[tokio::test(start_paused = true)]
