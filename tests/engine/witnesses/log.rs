@@ -7,6 +7,7 @@ use std::{
     fs::{self, File},
     io::Write as _,
     path::PathBuf,
+    process,
     sync::{LazyLock, Mutex},
 };
 
@@ -22,12 +23,16 @@ fn directory() -> Option<PathBuf> {
 }
 
 /// This process's file, and the shapes that it has.
-static LOG: LazyLock<Option<Mutex<(File, BTreeSet<Shape>)>>> = LazyLock::new(|| {
+type Log = (File, BTreeSet<Shape>);
+
+static LOG: LazyLock<Option<Mutex<Log>>> = LazyLock::new(|| {
     let directory = directory()?;
     fs::create_dir_all(&directory).unwrap();
-    let (file, _) = tempfile::NamedTempFile::with_prefix_in("shapes-", directory)
-        .unwrap()
-        .keep()
+    let path = directory.join(format!("{}.jsonl", process::id()));
+    let file = File::options()
+        .append(true)
+        .create(true)
+        .open(path)
         .unwrap();
     Some(Mutex::new((file, BTreeSet::new())))
 });
