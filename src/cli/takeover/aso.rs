@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use kube::ResourceExt;
 
 use super::stored::Stored;
-use crate::model::{Id, Kind, kind};
+use crate::{
+    api::{GROUP, capi::CLUSTER_NAME},
+    model::{Id, Kind, kind},
+};
 
 pub const POLICY: &str = "serviceoperator.azure.com/reconcile-policy";
 /// Where CAPZ keeps the policy while a cluster is paused.
@@ -17,6 +20,7 @@ const RESOURCE_ID: &str = "serviceoperator.azure.com/resource-id";
 const LAST_APPLIED_TAGS: &str = "sigs.k8s.io/cluster-api-provider-azure-last-applied-tags";
 /// Old releases of CAPZ marked their objects with this, and no owner reference.
 const OWNED_BY: &str = "sigs.k8s.io_cluster-api-provider-azure_owned";
+const CAPZ_FIELD_MANAGER: &str = "cluster-api-provider-azure-manager";
 
 /// Whether a CRD is ASO's. AKS installs others below `azure.com`.
 pub fn defines(group: &str, labels: &BTreeMap<String, String>) -> bool {
@@ -42,6 +46,20 @@ pub fn is_created_for(object: &Stored, cluster: &Stored, members: &[Stored]) -> 
     object.namespace() == cluster.namespace()
         && (object.label(OWNED_BY) == Some(cluster.name())
             || owners.any(|it| it.controller == Some(true) && is_member(&it.kind, &it.name)))
+}
+
+/// Whether CAPZ created an object that belongs to no cluster. The garbage collector takes a deleted
+/// controller from an object that has another owner, which leaves only CAPZ's managed fields.
+pub fn is_leftover(object: &Stored) -> bool {
+    let mut owners = object.object.owner_references().iter();
+    let mut writers = object.object.managed_fields().iter();
+    match owners.find(|it| it.controller == Some(true)) {
+        Some(owner) => owner.api_version.starts_with(GROUP) && !owner.kind.starts_with("AzureASO"),
+        None => {
+            object.label(CLUSTER_NAME).is_some()
+                && writers.any(|it| it.manager.as_deref() == Some(CAPZ_FIELD_MANAGER))
+        }
+    }
 }
 
 /// The policy that holds when its cluster is not paused.

@@ -3,11 +3,12 @@
 use anyhow::{Context, Result};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::{Api, ResourceExt, api::ApiResource, core::GroupVersionKind};
+use serde_json::{Value, json};
 
 use super::{aso, stored::Stored};
 use crate::api::{
     AzureCluster, AzureManagedControlPlane, AzureManagedMachinePool, GROUP,
-    capi::{CLUSTER_NAME, Cluster},
+    capi::{self, CLUSTER_NAME, Cluster},
 };
 
 const POOL: &str = "AzureManagedMachinePool";
@@ -121,6 +122,26 @@ impl WorkloadCluster {
     /// virtual network.
     pub fn root(&self) -> Option<&Stored> {
         self.members.iter().find(|it| it.kind() != POOL)
+    }
+
+    /// If the Cluster does not own the root yet, the root as it will be then. CAPZ refuses every
+    /// update of some control planes, and so never starts on them.
+    pub fn root_once_owned(&self) -> Option<Value> {
+        let (root, cluster) = (&self.root()?.object, &self.cluster);
+        let owner = json!({ "apiVersion": cluster.resource.api_version, "kind": "Cluster", "name": cluster.name(), "uid": "" });
+        let mut owned = json!(root);
+        owned["metadata"]["ownerReferences"] = json!([owner]);
+        capi::owner(root, "Cluster").is_none().then_some(owned)
+    }
+
+    /// Whether a manifest of Cluster API's v1beta1 names the AzureCluster, and so its API version.
+    pub fn names_api_version(&self) -> bool {
+        let mut writers = self.cluster.object.managed_fields().iter();
+        self.cluster.spec()["infrastructureRef"]["kind"] == "AzureCluster"
+            && writers.any(|it| {
+                it.api_version.as_deref() == Some("cluster.x-k8s.io/v1beta1")
+                    && json!(it.fields_v1)["f:spec"]["f:infrastructureRef"].is_object()
+            })
     }
 
     pub fn is_paused(&self) -> bool {

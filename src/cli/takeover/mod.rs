@@ -81,12 +81,8 @@ pub async fn run(
     };
     let mut report = takeover.report(azure).await?;
     report.to_string().lines().chain([""]).for_each(print);
-    let Options {
-        step,
-        accept_changes,
-        ..
-    } = takeover.options;
-    match step {
+    let accept_changes = takeover.options.accept_changes;
+    match takeover.options.step {
         Step::Report => {
             report.may_proceed(true)?;
             print(&takeover.advice(&report));
@@ -115,8 +111,7 @@ impl Takeover<'_> {
     /// Once we are installed, a step leaves alone the clusters that are ours already.
     fn concerns(&self, workload: &WorkloadCluster) -> bool {
         self.options.step == Step::Report
-            || !self.installation.is_ours
-            || !workload.aso_objects.is_empty()
+            || self.comes_from_capz(workload)
             || TakeoverState::of(&workload.cluster).is_some()
     }
 
@@ -143,14 +138,11 @@ impl Takeover<'_> {
             settings.assumed_consents.extend(pending);
             clusters.push((workload, cluster_report));
         }
-        let dry_run = DryRun::new(
-            Dependencies::new(self.kube.clone(), azure),
-            settings,
-            auth,
-            Vec::new(),
-        )
-        .await
-        .context("cannot list the objects of Cluster API and the provider")?;
+        let owned = clusters.iter().filter_map(|(it, _)| it.root_once_owned());
+        let dependencies = Dependencies::new(self.kube.clone(), azure);
+        let dry_run = DryRun::new(dependencies, settings, auth, owned.collect())
+            .await
+            .context("cannot list the objects of Cluster API and the provider")?;
         let mut report = Report::new(&inventory, &dry_run.unreadable);
         report.notes.extend(installation.notes.clone());
         for (workload, mut cluster_report) in clusters {
@@ -252,10 +244,8 @@ impl Takeover<'_> {
                 }
                 Round::Write(writes) => {
                     for one in &writes {
-                        if one
-                            .execute(&self.kube, ledger_writer.as_deref(), false)
-                            .await?
-                        {
+                        let write = one.execute(&self.kube, ledger_writer.as_deref(), false);
+                        if write.await? {
                             (self.print)(&format!("{}: {}", one.target, one.summary));
                         }
                     }

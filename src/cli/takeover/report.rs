@@ -9,8 +9,10 @@ use super::{
     consent::{self, PendingConsent},
     inventory::{Inventory, WorkloadCluster},
     state::TakeoverState,
+    stored::Stored,
 };
 use crate::{
+    api::conversion::VIEW_VERSION,
     controllers::DryRunResult,
     model::{Change, Problem, Reason, text::escape},
 };
@@ -60,7 +62,11 @@ impl ClusterReport {
                 "{left} is not detached. Run `capz takeover --apply`."
             ));
         }
+        let drift = workload.names_api_version().then(|| format!(
+            "The Cluster is written as v1beta1, where this provider makes spec.infrastructureRef.apiVersion read back as {VIEW_VERSION}. Argo CD sees that as drift. Write the Cluster as cluster.x-k8s.io/v1beta2, or have your GitOps tool ignore that field."
+        ));
         Self {
+            notes: drift.into_iter().collect(),
             key: workload.cluster.key(),
             is_started: stored.is_some(),
             state: stored.unwrap_or(TakeoverState {
@@ -147,6 +153,25 @@ fn describe(Change { verb, id, fields }: &Change) -> String {
     }
 }
 
+/// Where an object of ASO's comes from that belongs to no cluster, and what to do with it.
+fn origin(object: &Stored) -> (&'static str, String) {
+    let skip = format!("{}={}", aso::POLICY, aso::SKIP);
+    match aso::is_leftover(object) {
+        true => (
+            "is left from a cluster or pool that CAPZ deleted",
+            format!(
+                "Check whether its Azure resource is gone. Then annotate it with {skip}, delete it, and remove its finalizers."
+            ),
+        ),
+        false => (
+            "was not created by CAPZ",
+            format!(
+                "Move it to an Azure Service Operator of your own; or annotate every such object with {skip}, and only then delete them."
+            ),
+        ),
+    }
+}
+
 impl Report {
     pub fn new(inventory: &Inventory, unreadable: &[String]) -> Self {
         let mut report = Self::default();
@@ -171,16 +196,15 @@ impl Report {
             .find_map(|(at, object)| Some((at, *deleting.iter().find(|it| object.belongs_to(it))?)))
         {
             let object = staying.remove(at);
+            let (origin, remedy) = origin(object);
             report.blockers.push(format!(
-                "{object} was not created by CAPZ, and would be deleted with {owner}. Move it; or annotate every such object with {}=skip, and only then delete them.",
-                aso::POLICY
+                "{object} {origin}, and would be deleted with {owner}. {remedy}"
             ));
             deleting.push(object);
         }
         report.notes.extend(staying.iter().map(|object| {
-            format!(
-                "{object} was not created by CAPZ and is left alone. The upgrade removes the Azure Service Operator that came with CAPZ, so install your own to keep managing this object."
-            )
+            let (origin, remedy) = origin(object);
+            format!("{object} {origin}. It is left alone, and the upgrade removes the Azure Service Operator that came with CAPZ. {remedy}")
         }));
         report
     }

@@ -40,14 +40,6 @@ fn aso_objects(kind: &str, (name, parent): (&str, &str), annotations: Value) -> 
     stored("network.azure.com", kind, &name.to_lowercase(), object)
 }
 
-/// An object of ASO's that a user created below another.
-fn users_object(kind: &str, name: &str, (group, owner, called): (&str, &str, &str)) -> Stored {
-    let owner =
-        json!({ "apiVersion": format!("{group}/v1"), "kind": owner, "name": called, "uid": "2" });
-    let object = json!({ "metadata": { "ownerReferences": [owner] } });
-    stored("storage.azure.com", kind, name, object)
-}
-
 /// A cluster in an unmanaged virtual network, with one subnet that CAPZ created and one that it found.
 fn cluster(paused: bool) -> Vec<Stored> {
     let reference = json!({ "kind": "AzureCluster", "name": "c" });
@@ -164,20 +156,6 @@ fn nothing_follows_the_pause_until_capz_has_seen_it() {
 }
 
 #[rstest]
-#[case::beside_capzs("other", false)]
-#[case::below_capzs("prod", true)]
-fn a_users_object_is_left_alone_or_blocks(#[case] parent: &str, #[case] blocks: bool) {
-    let mut objects = cluster(false);
-    let group = ("network.azure.com", "ResourceGroup", parent);
-    objects.push(users_object("Account", "data", group));
-    let inventory = Inventory::of(objects);
-    assert_eq!(inventory.foreign.len(), 1);
-    let report = Report::new(&inventory, &[]);
-    assert_eq!(report.may_proceed(true).is_err(), blocks);
-    assert!(report.to_string().contains("Account ns/data"));
-}
-
-#[rstest]
 #[case(Reason::Throttled, true)]
 #[case(Reason::SignInFailed, true)]
 #[case(Reason::NotOwned, true)]
@@ -199,17 +177,6 @@ fn no_problem_passes_for_nothing_to_write(#[case] reason: Reason, #[case] blocks
 fn flags_are_read_in_both_spellings() {
     let words = ["--gates=a", "--gates", "b", "--gates-too=c", "--gates"];
     assert_eq!(installation::values(&words, "--gates"), ["a", "b"]);
-}
-
-#[test]
-fn what_hangs_below_a_users_object_blocks_too() {
-    let mut objects = cluster(false);
-    let account = ("storage.azure.com", "Account", "files");
-    let group = ("network.azure.com", "ResourceGroup", "prod");
-    objects.push(users_object("Container", "data", account));
-    objects.push(users_object("Account", "files", group));
-    let report = Report::new(&Inventory::of(objects), &[]);
-    assert_eq!((report.blockers.len(), report.notes.len()), (2, 0));
 }
 
 #[rstest]

@@ -42,7 +42,8 @@ fn main() -> Result<ExitCode> {
     flavors.sort_by_key(|flavor| flavor.name != DEFAULT && !flavor.is_aks());
     let (gated, plain): (Vec<_>, _) = flavors.into_iter().partition(Flavor::needs_gates);
     let (classed, plain): (Vec<_>, _) = plain.into_iter().partition(Flavor::has_class);
-    let suite = suite.standalone("takeover", takeover::in_a_sandbox_of_its_own);
+    let suite = suite.standalone("takeover_with_edits", takeover::edits::run);
+    let suite = suite.standalone("takeover_and_rollback", takeover::rollback::run);
     let suite = plain.into_iter().fold(suite, add);
     // Their groups have generated names, so their role is granted on the whole subscription.
     let suite = suite.in_sandbox("classes", &[]);

@@ -42,4 +42,4 @@ spec:
     metadata:
       labels: {control-plane: controller-manager}
     spec:
-      containers: [{name: manager, image: "localhost/never-pulled:v2.19.0"}]
+      containers: [{name: manager, image: "localhost/never-pulled:v2.18.0"}]

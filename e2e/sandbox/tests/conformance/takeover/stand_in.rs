@@ -1,38 +1,28 @@
 //! A stand-in for CAPZ v1.26.0: its CRDs and its Deployment, installed by clusterctl, and schemaless
 //! CRDs for Azure Service Operator. Neither program runs, so the test acts their parts.
 
+use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
+use std::sync::LazyLock;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use sandbox::client::{Cluster, Kind, Manifest, Sandbox, eventually, name};
 use sandbox::json::text;
 use serde_json::{Value, json};
+
+use super::stored::{State, evidence, is_asos};
 
 const VERSION: &str = "v1.26.0";
 pub const POLICY: &str = "serviceoperator.azure.com/reconcile-policy";
 const FORMER_POLICY: &str = "sigs.k8s.io/cluster-api-provider-azure-pre-pause-reconcile-policy";
 const BLOCK_MOVE: &str = "clusterctl.cluster.x-k8s.io/block-move";
 
-/// The `apiVersion` and `kind` of each.
-const OPERATED: [(&str, &str); 7] = [
-    ("resources.azure.com/v1api20200601", "ResourceGroup"),
-    ("network.azure.com/v1api20201101", "VirtualNetwork"),
-    ("network.azure.com/v1api20201101", "VirtualNetworksSubnet"),
-    ("network.azure.com/v1api20220701", "NatGateway"),
-    ("network.azure.com/v1api20220701", "PrivateEndpoint"),
-    ("containerservice.azure.com/v1api20250801", "ManagedCluster"),
-    (
-        "containerservice.azure.com/v1api20250801",
-        "ManagedClustersAgentPool",
-    ),
-];
-
-/// A file beside this one.
-pub fn fixture(file: &str) -> Result<String> {
-    let dir = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/conformance/takeover");
-    fs::read_to_string(dir.join(file)).with_context(|| format!("cannot read {file}"))
-}
+/// The `apiVersion` and `kind` of each of ASO's kinds that a stored state has.
+static OPERATED: LazyLock<BTreeSet<(String, String)>> = LazyLock::new(|| {
+    let objects = State::all().into_iter().flat_map(|it| it.objects);
+    let kind = |it: Value| (text(&it["apiVersion"]).into(), text(&it["kind"]).into());
+    objects.filter(is_asos).map(kind).collect()
+});
 
 fn plural(kind: &str) -> String {
     format!("{}s", kind.to_lowercase()).replace("itys", "ities")
@@ -52,9 +42,8 @@ pub fn path(cluster: &Cluster, object: &Value) -> String {
 
 /// Takes the place of our provider, of which no CRD stays.
 pub async fn install(sandbox: &Sandbox) -> Result<()> {
-    let mut components: Manifest = fixture("components.yaml")?.parse()?;
-    let evidence = std::env::var("EVIDENCE").context("EVIDENCE is not set")?;
-    for file in fs::read_dir(Path::new(&evidence).join("upstream/crds"))? {
+    let mut components: Manifest = include_str!("components.yaml").parse()?;
+    for file in fs::read_dir(evidence("upstream/crds"))? {
         let mut crd: Value = serde_saphyr::from_str(&fs::read_to_string(file?.path())?)?;
         crd["metadata"]["labels"]["cluster.x-k8s.io/v1beta1"] = json!("v1beta1");
         components.0.push(crd);
@@ -72,7 +61,7 @@ pub async fn install(sandbox: &Sandbox) -> Result<()> {
     fs::write(release.join("metadata.yaml"), metadata.to_string())?;
 
     let crds = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
-    for (api_version, kind) in OPERATED {
+    for (api_version, kind) in &*OPERATED {
         let (group, version) = api_version.split_once('/').unwrap_or_default();
         let schema = json!({ "openAPIV3Schema": { "type": "object", "x-kubernetes-preserve-unknown-fields": true } });
         let crd = json!({
@@ -103,18 +92,25 @@ pub async fn install(sandbox: &Sandbox) -> Result<()> {
 /// Every object of the operator's kinds in a cluster's namespace.
 pub async fn operated(cluster: &Cluster) -> Result<Vec<Value>> {
     let mut all = Vec::new();
-    for (api_version, kind) in OPERATED {
+    for (api_version, kind) in &*OPERATED {
         let path = collection(cluster, api_version, kind);
         all.extend(cluster.sandbox.kube.list(&path).await?);
     }
     Ok(all)
 }
 
-/// What CAPZ does on a pause. It passes over the private endpoint, which its spec no longer names.
+/// What CAPZ does once the Cluster is paused. It passes over the NAT gateways here, as it does over
+/// what its spec no longer names.
 pub async fn notice_the_pause(cluster: &Cluster) -> Result<()> {
+    eventually("the Cluster is paused", || async {
+        let object = cluster.get(Kind::CLUSTER, &cluster.name).await?;
+        ensure!(object["spec"]["paused"] == true, "it is not");
+        Ok(())
+    })
+    .await?;
     for object in operated(cluster).await? {
         let policy = &object["metadata"]["annotations"][POLICY];
-        if policy == "manage" && object["kind"] != "PrivateEndpoint" {
+        if policy == "manage" && object["kind"] != "NatGateway" {
             let annotations = json!({ POLICY: "skip", FORMER_POLICY: policy });
             let patch = json!({ "metadata": { "annotations": annotations } });
             let kube = &cluster.sandbox.kube;
