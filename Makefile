@@ -13,15 +13,19 @@ SEED_COUNTS = SEEDS=$(SEEDS) POOL_SEEDS=$$(($(SEEDS) / 10)) AKS_SEEDS=$$(($(SEED
 STRIDE ?= 1
 # What `make test` and `make conformance` pass to each test binary, such as a filter or `--skip NAME`.
 TEST_ARGS ?=
+# A regular expression that selects the specs of `make e2e-specs`.
+FOCUS ?=
+# The flags of `make e2e-azure`, which has no default endpoint or credential.
+ARGS ?=
 # The repository of the image that `make release` names. Its tag is the version.
 IMAGE ?= localhost/capz
 
 BIN := $(or $(CARGO_TARGET_DIR),target)/debug
 
-.PHONY: help tools build demo sandbox test conformance soak bench lint generate release
+.PHONY: help tools build demo sandbox test conformance e2e-specs e2e-azure soak bench lint generate release
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 tools: ## Fetch etcd, Kubernetes and Cluster API into ~/.cache/capz
 	hack/tools.sh
@@ -46,6 +50,12 @@ conformance: build ## Hold the provider and the simulator to the data in EVIDENC
 		cargo test --workspace --test agreement --test conformance --test plan -- --ignored --nocapture \
 		--skip on_the_tables $(TEST_ARGS)
 
+e2e-specs: build ## Run Cluster API's own end-to-end specs on simulated Azure
+	hack/e2e-specs.sh '$(FOCUS)'
+
+e2e-azure: build ## Try the provider on the Azure that ARGS names; see docs/e2e-azure.md
+	$(BIN)/sandbox e2e-azure --dir target/e2e-azure $(ARGS)
+
 # Optimises only our own two crates, and so reuses the rest of the debug build.
 soak: ## Run the engine's seeded simulation with many more seeds
 	CRASH_AFTER_READS=1 $(SEED_COUNTS) \
@@ -56,10 +66,11 @@ bench: tools ## Measure a release build against its targets
 	cargo build --release --workspace --bins
 	$(dir $(BIN))release/sandbox bench --dir target/bench
 
-lint: ## Check formatting and lints; shell scripts too if shellcheck is installed
+lint: ## Check formatting and lints; shell scripts and Go too if their tools are installed
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets -- --deny warnings
 	if command -v shellcheck >/dev/null; then shellcheck --external-sources hack/*.sh .ci/run $$(find src e2e -name '*.sh'); fi
+	if command -v go >/dev/null; then ! gofmt -l hack/cluster-api | grep . && hack/go.sh vet -vettool=$(abspath hack/vet.sh) ./specs; fi
 
 generate: ## Write crds/ and docs/api-reference.md from src/api
 	UPDATE_CRDS=1 cargo test --workspace --test admission crds

@@ -33,8 +33,10 @@ jobs:
           cache: false
       - uses: actions/cache@v4
         with:
-          path: ~/.cache/capz
-          key: tools-${{ hashFiles('hack/versions.env', 'hack/tools.sh') }}
+          path: |
+            ~/.cache/capz
+            ~/.cache/go-build
+          key: tools-${{ hashFiles('hack/versions.env', 'hack/tools.sh', 'hack/go.sh') }}
       - name: Install Rust
         run: |
           rustup toolchain install ${{ matrix.rust }} --profile minimal --component clippy,rustfmt

@@ -136,7 +136,8 @@ impl Run {
 
     fn save(&self) -> Result<()> {
         let mut scrubber = Scrubber::new(&self.flags, self.remote.client_secret())?;
-        let recording = recording::render(&self.remote.journal(), &mut scrubber);
+        let recording =
+            recording::render(&self.remote.journal(), &self.groups.ids(), &mut scrubber);
         write_atomically(&self.flags.dir.join(RECORDING), &recording)?;
         let report = self.report.render(&self.flags, &self.groups);
         write_atomically(&self.flags.dir.join(REPORT), &scrubber.text(&report))

@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 
 use super::remote::{Exchange, Sender};
 use super::scrub::Scrubber;
+use crate::json::text;
 
 /// Headers are kept only if their names begin with one of these.
 const REQUEST_HEADERS: [&str; 2] = ["if-match", "if-none-match"];
@@ -52,7 +53,8 @@ enum Body {
     Text(String),
 }
 
-pub fn render(journal: &[Arc<Exchange>], scrubber: &mut Scrubber) -> String {
+/// `groups` are the ids of the run's resource groups.
+pub fn render(journal: &[Arc<Exchange>], groups: &[String], scrubber: &mut Scrubber) -> String {
     let start = journal.first().map(|it| it.time).unwrap_or_default();
     let (mut lines, mut first_with_body) = (Vec::new(), HashMap::new());
     for (n, exchange) in journal.iter().enumerate() {
@@ -64,7 +66,7 @@ pub fn render(journal: &[Arc<Exchange>], scrubber: &mut Scrubber) -> String {
             None => Some(match serde_json::from_slice(&answer.body) {
                 Ok(body) => {
                     first_with_body.insert(&answer.body[..], n);
-                    Body::Json(scrubber.json(body))
+                    Body::Json(scrubber.json(without_others(body, groups)))
                 }
                 Err(_) => {
                     headers.extend(kept(&answer.headers, &["content-type"], scrubber));
@@ -97,6 +99,18 @@ pub fn render(journal: &[Arc<Exchange>], scrubber: &mut Scrubber) -> String {
         start.strftime("%F"),
         lines.join(",\n")
     )
+}
+
+/// A list of the whole subscription, such as that of power states, also has the user's other resources.
+pub fn without_others(mut body: Value, groups: &[String]) -> Value {
+    if let Some(Value::Array(members)) = body.get_mut("value") {
+        members.retain(|member| {
+            let id = format!("{}/", text(&member["id"])).to_lowercase();
+            let is_in = |group: &String| id.starts_with(&format!("{group}/").to_lowercase());
+            !id.contains("/resourcegroups/") || groups.iter().any(is_in)
+        });
+    }
+    body
 }
 
 fn kept(headers: &HeaderMap, names: &[&str], scrubber: &mut Scrubber) -> Map<String, Value> {

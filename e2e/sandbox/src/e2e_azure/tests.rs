@@ -8,6 +8,7 @@ use rstest::rstest;
 use serde_json::json;
 
 use super::Flags;
+use super::recording::without_others;
 use super::remote::{Call, Remote, Sender};
 use super::scrub::Scrubber;
 
@@ -87,6 +88,22 @@ fn members_are_scrubbed_by_their_names_and_keep_their_shape() {
         "list": [{ "protectedSettings": { "any": ["{SECRET}"] }, "userData": "UExBQ0VIT0xERVI=", "ipAddress": "203.0.113.1" }],
     });
     assert_eq!(scrubber().json(body), scrubbed);
+}
+
+#[test]
+fn a_list_keeps_no_resource_of_another_group() {
+    let list =
+        |ids: &[&str]| json!({ "value": Vec::from_iter(ids.iter().map(|id| json!({ "id": id }))) });
+    let [ours, theirs, size] = [
+        "/s/resourceGroups/OURS/vm",
+        "/s/resourceGroups/ours-2/vm",
+        "/s/skus/a",
+    ];
+    let groups = ["/s/resourceGroups/ours".into()];
+    assert_eq!(
+        without_others(list(&[ours, theirs, size]), &groups),
+        list(&[ours, size])
+    );
 }
 
 #[rstest]

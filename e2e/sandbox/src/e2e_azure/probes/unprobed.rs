@@ -30,6 +30,16 @@ pub const UNPROBED: &[[&str; 3]] = &[
         "Only Microsoft's own services are issued such credentials",
     ],
     [
+        "Tags",
+        "Whether a new tag runs an extension again, and whether the NICs and disks of a new Flexible instance get the scale set's tags",
+        "The steps edit tags, and the recording shows what Azure then holds. No extension of the run does anything that can be seen",
+    ],
+    [
+        "What AKS keeps and clears",
+        "Whether it refuses a count that the autoscaler has changed since it was read",
+        "Only pending pods make the autoscaler act",
+    ],
+    [
         "Things that are only named",
         "Disk encryption sets, capacity reservations, storage accounts and private link services",
         "The run creates none: each needs further resources, and a key vault outlives its resource group. The steps do use two images and run an extension",

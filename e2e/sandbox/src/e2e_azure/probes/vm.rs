@@ -5,9 +5,9 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::network::network;
-use super::{ACCEPTED, Prober, Question, UNRECORDED, UPDATES, set, ubuntu};
+use super::{ACCEPTED, Prober, Question, UNRECORDED, set, ubuntu};
 use crate::e2e_azure::arm::Request;
-use crate::json::text;
+use crate::json::{items, text};
 
 pub const VM: &str = "Compute/virtualMachines/probe";
 pub const OS_DISK: &str = "Compute/disks/probe-os";
@@ -16,7 +16,7 @@ const IN_PLACE: &str = "In-place updates";
 pub const QUESTIONS: &[Question] = &[
     RUN_COMMAND,
     GROWS,
-    KEEPS_IDENTITY,
+    POWER_STATE,
     NO_RESTART,
     CREATE_ONLY,
     DISK,
@@ -33,9 +33,9 @@ const GROWS: Question = Question {
     text: "Can a data disk grow while a VM of this size runs?",
     expected: ACCEPTED,
 };
-const KEEPS_IDENTITY: Question = Question {
-    topic: UPDATES,
-    text: "Does a PUT of a VM keep the identity that it omits?",
+const POWER_STATE: Question = Question {
+    topic: "Power states",
+    text: "Does the subscription's list with `statusOnly` show that a VM runs?",
     expected: "yes",
 };
 const NO_RESTART: Question = Question {
@@ -123,14 +123,10 @@ pub async fn probe(prober: &Prober<'_>, site: &Site) -> Result<()> {
     prober.attempt(&GROWS, Request::put(&disk, grown)).await?;
 
     (arm.write(identity_patch(&vm, json!({ &site.identities[0]: {} })))).await?;
-    let mut body = prober.read(&vm).await?;
-    set(&mut body, "", "identity", Value::Null);
-    set(&mut body, "", "resources", Value::Null);
-    let diagnostics = json!({ "bootDiagnostics": { "enabled": true } });
-    set(&mut body, "/properties", "diagnosticsProfile", diagnostics);
-    arm.put(&vm, body).await?;
-    let is_kept = identities(&prober.read(&vm).await?).contains(&"first");
-    prober.found_whether(&KEEPS_IDENTITY, is_kept);
+    let diagnostics = json!({ "diagnosticsProfile": { "bootDiagnostics": { "enabled": true } } });
+    (arm.write(Request::new(Method::PATCH, &vm).body(json!({ "properties": diagnostics }))))
+        .await?;
+    prober.found_whether(&POWER_STATE, is_listed_as_running(prober, &vm).await?);
 
     prober.attempt_to_create_again(&CREATE_ONLY, &vm).await?;
     prober.attempt_to_delete(&DISK, &disk).await?;
@@ -143,6 +139,19 @@ pub async fn probe(prober: &Prober<'_>, site: &Site) -> Result<()> {
     let checked = run_command(prober, "check", "test -e /run/capz-e2e").await?;
     prober.found_whether(&NO_RESTART, checked == marked);
     Ok(())
+}
+
+async fn is_listed_as_running(prober: &Prober<'_>, vm: &str) -> Result<bool> {
+    let subscription = prober.run.flags.subscription;
+    let path = format!(
+        "/subscriptions/{subscription}/providers/Microsoft.Compute/virtualMachines?statusOnly=true"
+    );
+    let listed = prober.run.arm.list(&path).await?;
+    let own = listed
+        .iter()
+        .filter(|it| text(&it["id"]).eq_ignore_ascii_case(vm));
+    let mut statuses = own.flat_map(|it| items(&it["properties"]["instanceView"]["statuses"]));
+    Ok(statuses.any(|it| it["code"] == "PowerState/running"))
 }
 
 /// Returns the ids of the VM and of its availability set.
