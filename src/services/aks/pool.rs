@@ -137,10 +137,16 @@ pub fn plan(mut desired: Desired, id: Id, observed: &Observed) -> Planned {
     }
     let is_upgrade = !desired.property(VERSION).is_null();
     let rolls_back = !desired.property("nodeImageVersion").is_null();
+    // Without an ETag, the count that we read could undo what the autoscaler has done since. Some
+    // versions of AKS have insisted on one, so it is sent after a refusal.
+    let omits_count = is_autoscaled && live.is_autoscaled() && observed.refused_fields(&id).is_empty();
     desired.plan(id, observed, |body| {
         let at = |name: &str| Path::dotted("properties").join(name);
         if let Some(floor) = floor.filter(|_| !is_upgrade) {
             at(VERSION).set(body, floor.bare().into());
+        }
+        if omits_count {
+            at(COUNT).remove(body);
         }
         if !is_autoscaled {
             at("minCount").remove(body);

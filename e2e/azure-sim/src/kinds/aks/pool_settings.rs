@@ -215,11 +215,6 @@ fn check_count(pool: &Value, old: &Value) -> Result {
         "agentPoolProfile.minCount",
         &format!("autoscaling needs {least} <= minCount <= maxCount <= 1000"),
     )?;
-    valid(
-        !old.flag("enableAutoScaling") || old.int("count") == Some(count),
-        target,
-        "a pool with the cluster autoscaler cannot be scaled manually",
-    )?;
     // New bounds may leave out the count that a pool has. The operation then moves it inside.
     let holds = (min..=max).contains(&count) || old.int("count") == Some(count);
     valid(holds, target, "it must lie between minCount and maxCount")

@@ -36,8 +36,8 @@ pub const UNPROBED: &[[&str; 3]] = &[
     ],
     [
         "What AKS keeps and clears",
-        "Whether it refuses a count that the autoscaler has changed since it was read",
-        "Only pending pods make the autoscaler act",
+        "Whether an update of an autoscaled pool keeps the count that it omits",
+        "The run's pools have no autoscaler, which only pending pods would make act",
     ],
     [
         "Things that are only named",
