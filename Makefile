@@ -6,7 +6,7 @@ EVIDENCE ?= ../shared
 SANDBOX_DIR ?= target/sandbox
 # How many seeds of the simulation a target runs. Pools, AKS and the controller loop get a share of that.
 test: SEEDS ?= 200
-conformance: SEEDS ?= 40
+conformance witnesses: SEEDS ?= 40
 soak: SEEDS ?= 10000
 SEED_COUNTS = SEEDS=$(SEEDS) POOL_SEEDS=$$(($(SEEDS) / 10)) AKS_SEEDS=$$(($(SEEDS) * 3 / 20)) LOOP_SEEDS=$$(($(SEEDS) / 40))
 # `make conformance` puts every so-manyth recorded manifest to a real API server.
@@ -17,12 +17,15 @@ TEST_ARGS ?=
 FOCUS ?=
 # The flags of `make e2e-azure`, which has no default endpoint or credential.
 ARGS ?=
+# A directory in which the engine tests have logged their requests. Without one, `make witnesses` runs them.
+REQUEST_LOG ?=
 # The repository of the image that `make release` names. Its tag is the version.
 IMAGE ?= localhost/capz
 
 BIN := $(or $(CARGO_TARGET_DIR),target)/debug
+LOG := $(abspath $(or $(REQUEST_LOG),$(dir $(BIN))request-log))
 
-.PHONY: help tools build demo sandbox test conformance e2e-specs e2e-azure soak bench lint generate release
+.PHONY: help tools build demo sandbox test conformance witnesses e2e-specs e2e-azure soak bench lint generate release
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -42,13 +45,21 @@ sandbox: build ## Run a management cluster on simulated Azure until interrupted
 
 test: build ## Run every test, end to end included
 	$(SEED_COUNTS) cargo test --workspace -- $(TEST_ARGS)
-	cargo test --workspace --test agreement --test engine -- --ignored --skip the_recording --skip schemas:: $(TEST_ARGS)
+	cargo test --workspace --test agreement --test engine -- --ignored --skip the_recording --skip schemas:: --skip upstream:: --skip witnesses:: $(TEST_ARGS)
 
-conformance: build ## Hold the provider and the simulator to the data in EVIDENCE
-	EVIDENCE="$(abspath $(EVIDENCE))" SEEDS=$(SEEDS) cargo test --workspace --test engine -- --ignored --nocapture schemas::
+conformance: build witnesses ## Hold the provider and the simulator to the data in EVIDENCE
+	EVIDENCE="$(abspath $(EVIDENCE))" SEEDS=$(SEEDS) cargo test --workspace --test engine -- --ignored --nocapture schemas:: upstream::
 	EVIDENCE="$(abspath $(EVIDENCE))" STRIDE=$(STRIDE) \
 		cargo test --workspace --test agreement --test conformance --test plan -- --ignored --nocapture \
 		--skip on_the_tables $(TEST_ARGS)
+
+witnesses: build ## Check that each request of the engine tests has a witness
+ifeq ($(REQUEST_LOG),)
+	rm -rf "$(LOG)"
+	EVIDENCE="$(abspath $(EVIDENCE))" REQUEST_LOG="$(LOG)" $(SEED_COUNTS) \
+		cargo test --workspace --test engine -- --include-ignored --skip schemas:: --skip witnesses::
+endif
+	EVIDENCE="$(abspath $(EVIDENCE))" REQUEST_LOG="$(LOG)" cargo test --workspace --test engine -- --ignored --nocapture witnesses::
 
 e2e-specs: build ## Run Cluster API's own end-to-end specs on simulated Azure
 	hack/e2e-specs.sh '$(FOCUS)'
