@@ -1,16 +1,13 @@
 //! The next step for one resource, taken alone. Pure.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::rewritten;
 use crate::{
     api::{ADOPT, INSTANCE_TAG},
     model::{
         Change, Claim, Id, Intent, Observation, Observed, Plan, Precondition, Problem, Reason,
-        Request, Resource, UpdateMethod, Verb, items_of,
-        merge::{self, Merged},
-        observed::Phase,
-        ownership::guid,
+        Request, Resource, UpdateMethod, Verb, items_of, merge, observed::Phase, ownership::guid,
     },
 };
 
@@ -58,10 +55,7 @@ impl Step {
     pub fn is_usable(&self) -> bool {
         match self {
             Self::Done | Self::Settling => true,
-            Self::Write(write) => matches!(
-                write.request,
-                Request::MergeTags(_) | Request::RemoveTags(_)
-            ),
+            Self::Write(write) => write.request.tags().is_some(),
             Self::Wait(_) => false,
         }
     }
@@ -267,22 +261,28 @@ fn maintain(resource: &Resource, live: &Value, observed: &Observed) -> Assessmen
     let method = revision
         .filter(|_| !revised.is_empty())
         .map(|it| &it.method);
-    let send = |body, fields| match method {
-        Some(UpdateMethod::Patch(patch)) => {
-            let request = Request::Patch(patch.clone(), unchanged(live));
-            Step::write(Verb::Update, request, revised.to_vec())
-        }
-        Some(UpdateMethod::PartialPut(part)) => {
-            let request = Request::Put(part.clone(), unchanged(live));
-            Step::write(Verb::Update, request, revised.to_vec())
-        }
-        Some(UpdateMethod::SyncPeering) => {
-            let request = Request::SyncPeering(without_states(body), unchanged(live));
-            Step::write(Verb::Update, request, fields)
-        }
-        Some(UpdateMethod::Put) | None => {
-            let request = Request::Put(without_states(body), unchanged(live));
-            Step::write(Verb::Update, request, fields)
+    let update = |body, fields| {
+        let (request, fields) = match method {
+            Some(UpdateMethod::Patch(part)) => (
+                Request::Patch(part.clone(), unchanged(live)),
+                revised.to_vec(),
+            ),
+            Some(UpdateMethod::PartialPut(part)) => (
+                Request::Put(part.clone(), unchanged(live)),
+                revised.to_vec(),
+            ),
+            Some(UpdateMethod::SyncPeering) => (
+                Request::SyncPeering(without_states(body), unchanged(live)),
+                fields,
+            ),
+            Some(UpdateMethod::Put) | None => {
+                (Request::Put(without_states(body), unchanged(live)), fields)
+            }
+        };
+        Write {
+            verb: Verb::Update,
+            request,
+            fields,
         }
     };
     let step = match (phase, resource.on_failure) {
@@ -299,10 +299,13 @@ fn maintain(resource: &Resource, live: &Value, observed: &Observed) -> Assessmen
         ),
         (Phase::Failed, _) => {
             let fields = fields.into_iter().chain([STATE.into()]).collect();
-            send(merged.body, fields)
+            Step::Write(update(merged.body, fields))
         }
-        (Phase::Succeeded, _) if !merged.fields.is_empty() => send(merged.body, fields),
-        (Phase::Succeeded, _) => update_tags(merged, fields),
+        (Phase::Succeeded, _) => {
+            let main = (!merged.fields.is_empty()).then(|| update(merged.body, fields.clone()));
+            let tags = [merged.set_tags, merged.removed_tags];
+            next_update(main, tags, &fields, observed.written_fields(id))
+        }
     };
     let drift = merge::differences(&resource.watched, live);
     if phase == Phase::Succeeded && !drift.is_empty() {
@@ -319,15 +322,34 @@ fn maintain(resource: &Resource, live: &Value, observed: &Observed) -> Assessmen
     }
 }
 
-fn update_tags(merged: Merged, fields: Vec<String>) -> Step {
-    let request = if !merged.set_tags.is_empty() {
-        Request::MergeTags(merged.set_tags.into())
-    } else if !merged.removed_tags.is_empty() {
-        Request::RemoveTags(merged.removed_tags.into())
-    } else {
-        return Step::Done;
-    };
-    Step::write(Verb::Update, request, fields)
+/// An update takes up to three writes: the main one, the tags to set and the tags to remove. One that
+/// Azure has ignored must not hold up the next. So each counts the `fields` of those before it as its
+/// own, and follows the one that was `written` last.
+fn next_update(
+    main: Option<Write>,
+    [set, removed]: [Map<String, Value>; 2],
+    fields: &[String],
+    written: &[String],
+) -> Step {
+    let mut writes = Vec::from_iter(main);
+    let ends = [fields.len() - removed.len(), fields.len()];
+    let requests = [
+        Request::MergeTags(set.into()),
+        Request::RemoveTags(removed.into()),
+    ];
+    for (request, end) in requests.into_iter().zip(ends) {
+        if end > writes.last().map_or(0, |it| it.fields.len()) {
+            let (verb, fields) = (Verb::Update, fields[..end].to_vec());
+            writes.push(Write {
+                verb,
+                request,
+                fields,
+            });
+        }
+    }
+    let last = writes.iter().position(|it| it.fields == written);
+    let due = writes.into_iter().take(last.map_or(1, |it| it + 2));
+    due.last().map_or(Step::Done, Step::Write)
 }
 
 /// An update must land only on the very body that it was built from.

@@ -30,9 +30,7 @@ pub(super) fn record(
     digest.truncate(16);
     let is_recorded =
         (observed.claims().get(id)).is_some_and(|it| it.rewritten.as_ref() == Some(&digest));
-    let had_no_effect = observed.last_writes.get(id).is_some_and(|last| {
-        last.failure.is_none() && last.fields == fields && last.desired == resource.fingerprint()
-    });
+    let had_no_effect = observed.was_written(resource) && observed.written_fields(id) == fields;
     (is_recorded || had_no_effect).then_some(digest)
 }
 

@@ -141,6 +141,12 @@ impl Observed {
         self.fields_of_last_write(id, None)
     }
 
+    /// Whether our last write to it succeeded, and was for what is desired now.
+    pub fn was_written(&self, resource: &Resource) -> bool {
+        let last = self.last_writes.get(&resource.id);
+        last.is_some_and(|it| it.failure.is_none() && it.desired == resource.fingerprint())
+    }
+
     fn fields_of_last_write(&self, id: &Id, failure: Option<ErrorClass>) -> &[String] {
         let last = self.last_writes.get(id).filter(|it| it.failure == failure);
         last.map_or(&[], |last| &last.fields)

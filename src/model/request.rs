@@ -26,3 +26,13 @@ pub enum Request {
     /// One of the resource's actions, by name, with its body or `null`.
     Post(&'static str, Value),
 }
+
+impl Request {
+    /// The tags, if it is about nothing else.
+    pub fn tags(&self) -> Option<&Value> {
+        match self {
+            Self::MergeTags(tags) | Self::RemoveTags(tags) => Some(tags),
+            _ => None,
+        }
+    }
+}

@@ -366,6 +366,9 @@ impl Resource {
             &self.watched,
             &self.at_creation,
             self.revision.as_ref().map(|revision| &revision.goal),
+            self.action
+                .as_ref()
+                .and_then(|action| action.request.tags()),
         )
             .hash(&mut hasher);
         hasher.finish()

@@ -133,3 +133,82 @@ async fn an_edit_reaches_the_vms_nics_and_disks_of_a_flexible_pool_and_no_attach
     assert!(!pool.store.get("mp").unwrap().ledger.contains("cost"));
     assert_eq!(pool.writes(Pool::kill).await, [""; 0]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_tag_that_a_policy_overrides_holds_up_no_other_change() {
+    let mut world = World::new(Default::default(), "InPlaceUpdates=true".parse().unwrap());
+    let forced = [
+        ("team".into(), json!("policy")),
+        ("bootDiagnostics".into(), json!({ "enabled": false })),
+    ];
+    world.sim.switch(|it| it.rewrites = forced.into());
+    apply(&mut world, json!({}), json!({ "team": "a", "old": "x" }));
+    world.converge().await;
+    apply(&mut world, json!({}), json!({ "team": "a", "new": "y" }));
+    assert_tags(&mut world, json!({ "old": null })).await;
+    assert_eq!(lacking(&world, "new", &Value::Null), PARTS);
+    let notes = world.status("demo-md").notes.concat();
+    assert!(
+        notes.contains("tags.team") && notes.contains("diagnosticsProfile"),
+        "{notes}"
+    );
+    world.restart();
+    assert_eq!(world.writes_during(1).await, [""; 0]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_pool_stops_writing_a_tag_that_a_policy_overrides() {
+    let mut pool = Pool::running(FLEXIBLE, 2, json!({})).await;
+    (pool.world.sim).switch(|it| it.rewrites = [("team".into(), json!("policy"))].into());
+    for cost in ["7", "8"] {
+        pool.edit(json!({ "additionalTags": { "team": "a", "cost": cost } }));
+        pool.converge().await;
+        let all = pool.world.sim.resources().into_iter();
+        assert_eq!(
+            all.filter(|it| it["tags"]["cost"] == cost).count(),
+            1 + 2 * 3
+        );
+    }
+    assert!(pool.kube().notes.concat().contains("tags.team"));
+    assert_eq!(pool.writes(Pool::kill).await, [""; 0]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_machine_is_provisioned_although_its_disks_may_not_be_tagged() {
+    let mut world = World::default();
+    world.sim.add_fault(Fault {
+        times: u32::MAX,
+        ..fault(
+            "PATCH",
+            "/disks/",
+            Phase::Before,
+            403,
+            "AuthorizationFailed",
+        )
+    });
+    apply(&mut world, json!({ "team": "a" }), json!({}));
+    world.converge().await;
+    assert!(
+        world
+            .status("demo-md")
+            .notes
+            .concat()
+            .contains("AuthorizationFailed")
+    );
+    world.sim.clear_faults();
+    world
+        .until("all was tagged", |it| {
+            lacking(it, "team", &json!("a")).is_empty()
+        })
+        .await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_machines_own_value_leaves_the_clusters_on_the_availability_set() {
+    let mut world = World::default();
+    for of_machine in [json!({}), json!({ "team": "b" })] {
+        apply(&mut world, json!({ "team": "a" }), of_machine);
+        world.converge().await;
+    }
+    assert_eq!(lacking(&world, "team", &json!("a")), PARTS);
+}

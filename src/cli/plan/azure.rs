@@ -98,7 +98,11 @@ impl OwnedResources {
         match request {
             Request::Delete => return self.bodies.retain(|other, _| !id.contains(other)),
             // Only a scale set's capacity is sent without properties, and the rest then stays.
-            Request::Put(sent, _) if sent.get("properties").is_none() && body.get("id").is_some() => lay_over(&mut body, sent),
+            Request::Put(sent, _)
+                if sent.get("properties").is_none() && body.get("id").is_some() =>
+            {
+                lay_over(&mut body, sent)
+            }
             Request::Put(sent, _) | Request::SyncPeering(sent, _) => body = answer(id, sent, &body),
             Request::Patch(sent, _) => {
                 json_patch::merge(&mut body, &sent);

@@ -1,6 +1,6 @@
 //! What the reconcile of an AzureMachine writes to Kubernetes.
 
-use super::{Input, Teardown, backend_pools, spec_patches, status_update};
+use super::{Input, Teardown, backend_pools, spec_patches, status_update, tags};
 use crate::{
     api::{AzureMachineStatus, Initialization},
     model::{Observed, Plan, Reason, Report, text::escape},
@@ -21,6 +21,7 @@ impl Planner<AzureMachineStatus> for Input {
         status.long_running_operation_states.clear();
         (report.conditions).extend(update.stopped.map(|it| ("VMRunning", Some(it))));
         backend_pools::hurry(self, report);
+        tags::note_refusals(report);
         let mut problems = report.problems.iter();
         if report.is_converged() {
             status.ready = true;

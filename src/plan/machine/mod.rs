@@ -208,7 +208,7 @@ fn resources(plan: &mut Plan, input: &Input, observed: &Observed) -> Result<bool
     let set = live.map_or_else(|| input.availability_set(), Live::availability_set);
     if let Some(set) = &set {
         plan.add(availability_set(
-            &context,
+            &context.with_tags(input.infra.context.tags.clone()),
             set.clone(),
             create_inputs.and_then(|create_inputs| create_inputs.catalog.fault_domains),
         ));

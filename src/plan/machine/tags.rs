@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 
 use super::Input;
 use crate::{
-    model::{Entry, Id, Intent, Observation, Observed, Plan, Problem, Resource, is_among, kind},
+    model::{
+        Entry, Id, Intent, Observation, Observed, Plan, Problem, Reason, Report, Resource, kind,
+    },
     services::vm::Live,
 };
 
@@ -60,10 +62,19 @@ fn tags_of(part: &Resource, input: &Input) -> Option<Value> {
         ))
     } else if id.is(&kind::AVAILABILITY_SET) {
         // Several machines share it, and they agree only on the cluster's tags.
-        let mut tags = cluster.user_tags();
-        tags.retain(|key, _| !is_among(key, spec.additional_tags.keys()));
-        Some(json!(tags))
+        Some(json!(cluster.user_tags()))
     } else {
         None
+    }
+}
+
+/// A machine works without the tags of its parts, so Azure's refusal of those becomes a note.
+pub(super) fn note_refusals(report: &mut Report) {
+    for (id, (_, problem)) in &mut report.resources {
+        let refused = report.observed.refused_fields(id);
+        let is_of_tags = !refused.is_empty() && refused.iter().all(|it| it.starts_with("tags."));
+        let refusal =
+            problem.take_if(|it| is_of_tags && it.reason == Reason::Failed && !id.is(&kind::VM));
+        report.notes.extend(refusal.map(|it| it.message));
     }
 }

@@ -2,20 +2,28 @@
 //! of a Flexible scale set, and the gallery of cached images.
 //!
 //! The scale set's claim names the edited keys until all of those have followed. Without an edit nothing
-//! is compared, so an upgrade writes nothing.
+//! is compared, so an upgrade writes nothing. Each request is sent until it succeeds, and no more, because
+//! a policy may put its own value back.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::{Input, inventory::PoolInventory};
 use crate::{
     api::Tags,
-    model::{Entry, Id, Observed, Phase, Plan, Request, Resource, items_of, kind, tag},
+    model::{
+        Entry, Id, Observed, Phase, Plan, Problem, Request, Resource, digest::sha256, items_of,
+        kind, tag,
+    },
     services::{scale_set, vm},
 };
 
+/// The list in the claim that has the edited keys.
 const EDITED: &str = "editedtags";
+/// While the scale set's own tags differ, this list has a digest of those that we want. Otherwise a tag
+/// that a policy overrides would look like a new edit on every pass.
+const PENDING: &str = "pendingtags";
 
 /// Returns `scale_set` with its claims.
 pub(super) fn plan(
@@ -32,38 +40,73 @@ pub(super) fn plan(
         let is_dropped = tag(&scale_set.enforced, key).is_none();
         is_dropped || value_of(&desired, key).is_some()
     });
-    let claimed = observed.entries_of(&scale_set).into_iter();
-    let claimed = claimed.filter_map(|entry| match entry {
-        Entry::Item { list, key } if list == EDITED => Some(key),
+    let claimed = observed.entries_of(&scale_set);
+    let edited = claimed.iter().filter_map(|entry| match entry {
+        Entry::Item { list, key } if list == EDITED => Some(key.clone()),
         _ => None,
     });
-    let keys: BTreeSet<_> = claimed
-        .chain(pending.iter().map(|it| it.to_ascii_lowercase()))
-        .collect();
-    if keys.is_empty() {
-        return scale_set;
+    let mut keys: BTreeSet<_> = edited.collect();
+    let wish = Entry::item(PENDING, &sha256(&json!(desired).to_string())[..16]);
+    if !claimed.contains(&wish) {
+        keys.extend(pending.iter().map(|it| it.to_ascii_lowercase()));
     }
-    // Instances that are on their way may have the former tags.
-    let mut is_done = pending.is_empty() && !inventory.live.is_busy();
-    let parts = parts(plan, observed, inventory);
-    is_done &= parts.is_some();
-    for (id, live) in parts.into_iter().flatten() {
-        let request = request(&keys, &desired, live);
-        is_done &= request.is_none();
-        if let Some(request) = request.filter(|_| Phase::of(live) == Phase::Succeeded) {
-            plan.add(scale_set::tagging(&id, request).recurring());
+    // Until the scale set has the new tags, its new instances get the former ones.
+    let claim = observed.claims().get(&inventory.id);
+    let is_rewritten = claimed.contains(&wish) && claim.is_some_and(|it| it.rewritten.is_some());
+    let is_settled = (pending.is_empty() || is_rewritten) && !inventory.live.is_busy();
+    let is_done =
+        keys.is_empty() || (follow(plan, observed, inventory, &keys, &desired) && is_settled);
+
+    let keys = keys
+        .iter()
+        .filter(|_| !is_done)
+        .map(|it| Entry::item(EDITED, it));
+    let entries: BTreeSet<_> = keys.chain((!pending.is_empty()).then_some(wish)).collect();
+    let is_own =
+        |it: &&Entry| matches!(it, Entry::Item { list, .. } if list == EDITED || list == PENDING);
+    let released = claimed.difference(&entries).filter(is_own).cloned();
+    scale_set.release(released).claim(entries.iter().cloned())
+}
+
+/// Plans the writes that the parts need for these keys, and returns whether none is left.
+fn follow(
+    plan: &mut Plan,
+    observed: &Observed,
+    inventory: &PoolInventory,
+    keys: &BTreeSet<String>,
+    desired: &Tags,
+) -> bool {
+    let notes = plan.notes.len();
+    let Some(parts) = parts(plan, observed, inventory) else {
+        return false;
+    };
+    let (mut is_due, mut actions) = (false, Vec::new());
+    for (id, live) in parts {
+        for request in requests(keys, desired, live) {
+            let action = scale_set::tagging(&id, request);
+            let was_sent = observed.was_written(&action);
+            is_due |= !was_sent;
+            // An action that is held stays in the engine's memory.
+            let waits = was_sent || Phase::of(live) != Phase::Succeeded;
+            actions.push(action.held_by(waits.then(|| Problem::waiting(&id, &inventory.id))));
         }
     }
-    let keys = keys.iter().filter(|_| !is_done);
-    scale_set.claim(keys.map(|key| Entry::item(EDITED, key)))
+    for action in actions.into_iter().filter(|_| is_due) {
+        plan.add(action);
+    }
+    !is_due && plan.notes.len() == notes
 }
 
 fn value_of<'a>(tags: &'a Tags, key: &str) -> Option<(&'a String, &'a String)> {
     tags.iter().find(|(it, _)| it.eq_ignore_ascii_case(key))
 }
 
-/// What brings a live resource closer to `desired` in these keys.
-fn request(keys: &BTreeSet<String>, desired: &Tags, live: &Value) -> Option<Request> {
+/// What brings a live resource to `desired` in these keys.
+fn requests(
+    keys: &BTreeSet<String>,
+    desired: &Tags,
+    live: &Value,
+) -> impl Iterator<Item = Request> + use<> {
     let (mut set, mut removed) = (Map::new(), Map::new());
     for key in keys {
         match (value_of(desired, key), tag(live, key)) {
@@ -75,10 +118,12 @@ fn request(keys: &BTreeSet<String>, desired: &Tags, live: &Value) -> Option<Requ
         }
     }
     let merging = (!set.is_empty()).then(|| Request::MergeTags(set.into()));
-    merging.or((!removed.is_empty()).then(|| Request::RemoveTags(removed.into())))
+    merging
+        .into_iter()
+        .chain((!removed.is_empty()).then(|| Request::RemoveTags(removed.into())))
 }
 
-/// Asks for the reads, and returns `None` until they are done.
+/// Asks for the reads, and returns `None` until they are done. A list that is refused becomes a note.
 fn parts<'a>(
     plan: &mut Plan,
     observed: &'a Observed,
@@ -88,10 +133,8 @@ fn parts<'a>(
     let vms = members.filter(|it| it.instance.id.is(&kind::VM) && !it.is_leaving());
     let mut parts: BTreeMap<_, _> = vms.map(|it| (it.instance.id.clone(), it.body)).collect();
     let of_vm = |body: &&'a Value| {
-        vm::Live(body)
-            .nics()
-            .into_iter()
-            .chain(vm::Live(body).own_disks())
+        let nics = vm::Live(body).nics().into_iter();
+        (nics.filter(|it| inventory.live.has_modelled(it))).chain(vm::Live(body).own_disks())
     };
     let listed: BTreeSet<_> = parts.values().flat_map(of_vm).collect();
 
@@ -108,6 +151,9 @@ fn parts<'a>(
         .any(|it| observed.awaits_read(it))
     {
         return None;
+    }
+    if reads.iter().any(|it| observed.is_forbidden(it)) {
+        plan.notes.push("An edit of additionalTags has not reached the NICs and disks of the instances. Allow the cluster's identity to read those.".into());
     }
     let bodies = reads
         .iter()

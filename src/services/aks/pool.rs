@@ -139,7 +139,8 @@ pub fn plan(mut desired: Desired, id: Id, observed: &Observed) -> Planned {
     let rolls_back = !desired.property("nodeImageVersion").is_null();
     // Without an ETag, the count that we read could undo what the autoscaler has done since. Some
     // versions of AKS have insisted on one, so it is sent after a refusal.
-    let omits_count = is_autoscaled && live.is_autoscaled() && observed.refused_fields(&id).is_empty();
+    let omits_count =
+        is_autoscaled && live.is_autoscaled() && observed.refused_fields(&id).is_empty();
     desired.plan(id, observed, |body| {
         let at = |name: &str| Path::dotted("properties").join(name);
         if let Some(floor) = floor.filter(|_| !is_upgrade) {

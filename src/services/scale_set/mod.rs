@@ -23,7 +23,7 @@ use crate::{
     api::{AzureMachinePoolSpec, OrchestrationMode},
     model::{
         Action, Id, Intent, Listing, Phase, Request, Resource, Secret, Verb, digest::sha256,
-        is_text, kind, provisioning_state, tag,
+        is_text, items_of, kind, provisioning_state, tag,
     },
 };
 
@@ -128,13 +128,17 @@ pub fn retagging(vm: &Id, value: &str) -> Resource {
 
 /// Changes the tags of a resource that has no claim, such as a part of an instance.
 pub fn tagging(id: &Id, request: Request) -> Resource {
+    let is_removal = matches!(request, Request::RemoveTags(_));
     let action = Action {
         verb: Verb::Update,
         target: id.clone(),
         request,
         begun: false,
     };
-    Resource::action(id.action("tags"), action)
+    Resource::action(
+        id.action(if is_removal { "untagging" } else { "tags" }),
+        action,
+    )
 }
 
 /// The body of an update: the live one, of which a caller changes parts.
@@ -242,6 +246,13 @@ impl<'a> Live<'a> {
 
     pub(super) fn plan(self) -> Option<compute::Plan> {
         Deserialize::deserialize(self.0.get("plan")?).ok()
+    }
+
+    /// Whether this NIC of a Flexible instance is named after one in the model.
+    pub fn has_modelled(self, nic: &Id) -> bool {
+        let all = items_of(&self.profile()["networkProfile"]["networkInterfaceConfigurations"]);
+        let mut names = all.filter_map(|it| it["name"].as_str());
+        names.any(|it| (nic.name().to_lowercase()).starts_with(&it.to_lowercase()))
     }
 
     pub fn has_data(self, bootstrap_data: &Secret) -> bool {

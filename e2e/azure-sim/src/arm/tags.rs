@@ -127,6 +127,9 @@ pub fn replace(world: &mut World, scope: &Id, tags: Value) -> Result {
     }
     record.body.set("tags", tags);
     adjust(&mut record.body, &world.switches);
+    if let Some(tags) = record.body.at_mut("tags") {
+        super::writing::rewrite(tags, &world.switches.rewrites);
+    }
     etags::renew(world, record.kind, &mut record.body);
     world.store.insert(record);
     Ok(())

@@ -149,7 +149,7 @@ pub fn write(
     answer(world, call, &id, target, reply)
 }
 
-fn rewrite(body: &mut Value, rewrites: &BTreeMap<String, Value>) {
+pub fn rewrite(body: &mut Value, rewrites: &BTreeMap<String, Value>) {
     match body {
         _ if rewrites.is_empty() => {}
         Value::Array(items) => items.iter_mut().for_each(|it| rewrite(it, rewrites)),
