@@ -348,8 +348,8 @@ fn next_update(
         }
     }
     let last = writes.iter().position(|it| it.fields == written);
-    let due = writes.into_iter().take(last.map_or(1, |it| it + 2));
-    due.last().map_or(Step::Done, Step::Write)
+    let mut due = writes.into_iter().take(last.map_or(1, |it| it + 2));
+    due.next_back().map_or(Step::Done, Step::Write)
 }
 
 /// An update must land only on the very body that it was built from.
