@@ -53,6 +53,7 @@ const PARTS: [&str; 6] = [
 ];
 
 #[tokio::test(start_paused = true)]
+#[ignore = "slow; make test runs it"]
 async fn the_parts_of_a_machine_are_tagged_and_follow_each_edit() {
     let mut world = World::default();
     apply(&mut world, json!({ "team": "a", "old": "x" }), json!({}));
@@ -70,6 +71,7 @@ async fn the_parts_of_a_machine_are_tagged_and_follow_each_edit() {
 }
 
 #[tokio::test(start_paused = true)]
+#[ignore = "slow; make test runs it"]
 async fn parts_that_an_earlier_release_left_behind_wait_for_the_first_edit() {
     let mut world = World::default();
     apply(&mut world, json!({ "team": "a", "old": "x" }), json!({}));
@@ -101,6 +103,7 @@ async fn parts_that_an_earlier_release_left_behind_wait_for_the_first_edit() {
 }
 
 #[tokio::test(start_paused = true)]
+#[ignore = "slow; make test runs it"]
 async fn an_edit_reaches_the_vms_nics_and_disks_of_a_flexible_pool_and_no_attached_disk() {
     let disks = json!({ "dataDisks": [{ "nameSuffix": "data", "diskSizeGB": 16, "lun": 0 }] });
     let mut pool = Pool::running(FLEXIBLE, 2, template(disks)).await;
@@ -135,6 +138,7 @@ async fn an_edit_reaches_the_vms_nics_and_disks_of_a_flexible_pool_and_no_attach
 }
 
 #[tokio::test(start_paused = true)]
+#[ignore = "slow; make test runs it"]
 async fn a_tag_that_a_policy_overrides_holds_up_no_other_change() {
     let mut world = World::new(Default::default(), "InPlaceUpdates=true".parse().unwrap());
     let forced = [
@@ -157,6 +161,7 @@ async fn a_tag_that_a_policy_overrides_holds_up_no_other_change() {
 }
 
 #[tokio::test(start_paused = true)]
+#[ignore = "slow; make test runs it"]
 async fn a_pool_stops_writing_a_tag_that_a_policy_overrides() {
     let mut pool = Pool::running(FLEXIBLE, 2, json!({})).await;
     (pool.world.sim).switch(|it| it.rewrites = [("team".into(), json!("policy"))].into());
@@ -174,6 +179,7 @@ async fn a_pool_stops_writing_a_tag_that_a_policy_overrides() {
 }
 
 #[tokio::test(start_paused = true)]
+#[ignore = "slow; make test runs it"]
 async fn a_machine_is_provisioned_although_its_disks_may_not_be_tagged() {
     let mut world = World::default();
     world.sim.add_fault(Fault {
@@ -204,6 +210,7 @@ async fn a_machine_is_provisioned_although_its_disks_may_not_be_tagged() {
 }
 
 #[tokio::test(start_paused = true)]
+#[ignore = "slow; make test runs it"]
 async fn a_machines_own_value_leaves_the_clusters_on_the_availability_set() {
     let mut world = World::default();
     for of_machine in [json!({}), json!({ "team": "b" })] {

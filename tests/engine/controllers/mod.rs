@@ -32,6 +32,7 @@ use crate::{
 
 #[rstest]
 #[tokio::test(start_paused = true)]
+#[ignore = "slow; make test runs it"]
 async fn the_loop_withstands(
     #[values(
         Scenario::ScalingAfterARestart,

@@ -468,6 +468,7 @@ async fn a_pool_that_is_deleted_during_a_run_leaves_nothing(
 }
 
 #[tokio::test(start_paused = true)]
+#[ignore = "slow; make test runs it"]
 async fn a_scale_set_that_refuses_another_type_of_image_goes_on_with_its_own() {
     let (mut pool, _disks) = running(UNIFORM, 2).await;
     pool.world.sim.switch(|it| it.fixed_image_type = true);
@@ -481,6 +482,7 @@ async fn a_scale_set_that_refuses_another_type_of_image_goes_on_with_its_own() {
 }
 
 #[tokio::test(start_paused = true)]
+#[ignore = "slow; make test runs it"]
 async fn an_edit_of_tags_reaches_the_cached_images() {
     let (mut pool, _disks) = running(UNIFORM, 2).await;
     pool.cache(json!({}));

@@ -14,8 +14,12 @@ use tokio::sync::Mutex;
 
 use crate::published::{Flavor, GATES};
 
-/// The types that lie outside a cluster's own groups.
-const SHARED: [&str; 2] = ["/skus/", "/userAssignedIdentities/"];
+/// What lies outside a cluster's own groups. Only the subscription's list of VMs has power states.
+const SHARED: [&str; 3] = [
+    "/skus/",
+    "/userAssignedIdentities/",
+    "Compute/virtualMachines/read",
+];
 
 /// By sandbox. The manifests all name one application, so each role is granted on its own group.
 static GRANTS: Mutex<BTreeMap<PathBuf, Vec<Value>>> = Mutex::const_new(BTreeMap::new());
