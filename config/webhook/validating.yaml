@@ -16,6 +16,10 @@ webhooks:
     # Cluster API writes through the v1alpha5 view, which must be admitted as v1beta1 too.
     matchPolicy: Equivalent
     sideEffects: None
+    # No rule refuses an update that leaves the spec alone, and the manager makes many of this kind.
+    matchConditions:
+      - name: not-only-metadata
+        expression: oldObject == null || !has(object.spec) || !has(oldObject.spec) || object.spec != oldObject.spec
     rules:
       - apiGroups: [infrastructure.cluster.x-k8s.io]
         apiVersions: [v1beta1]
@@ -31,6 +35,9 @@ webhooks:
     failurePolicy: Fail
     matchPolicy: Equivalent
     sideEffects: None
+    matchConditions:
+      - name: not-only-metadata
+        expression: oldObject == null || !has(object.spec) || !has(oldObject.spec) || object.spec != oldObject.spec
     rules:
       - apiGroups: [infrastructure.cluster.x-k8s.io]
         apiVersions: [v1beta1]
@@ -61,6 +68,9 @@ webhooks:
     failurePolicy: Fail
     matchPolicy: Equivalent
     sideEffects: None
+    matchConditions:
+      - name: not-only-metadata
+        expression: oldObject == null || !has(object.spec) || !has(oldObject.spec) || object.spec != oldObject.spec
     rules:
       - apiGroups: [infrastructure.cluster.x-k8s.io]
         apiVersions: [v1beta1]
@@ -91,6 +101,9 @@ webhooks:
     failurePolicy: Fail
     matchPolicy: Equivalent
     sideEffects: None
+    matchConditions:
+      - name: not-only-metadata
+        expression: oldObject == null || !has(object.spec) || !has(oldObject.spec) || object.spec != oldObject.spec
     rules:
       - apiGroups: [infrastructure.cluster.x-k8s.io]
         apiVersions: [v1beta1]

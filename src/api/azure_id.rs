@@ -6,23 +6,60 @@ pub fn path(id: &str) -> &str {
     id.strip_prefix("azure://").unwrap_or(id)
 }
 
-pub fn pairs(path: &str) -> impl Iterator<Item = (&str, &str)> {
-    let mut segments = path.split('/').skip(1);
-    std::iter::from_fn(move || Some((segments.next()?, segments.next()?)))
+/// One `/<type>/<name>` of a path.
+#[derive(Clone, Copy)]
+pub struct Pair<'a> {
+    /// The path before it.
+    pub above: &'a str,
+    pub kind: &'a str,
+    pub name: &'a str,
 }
 
-/// The position of the last `providers/<namespace>` pair.
-pub fn provider(path: &str) -> Option<usize> {
-    let pairs = pairs(path).enumerate();
-    let providers = pairs.filter(|(_, (kind, _))| kind.eq_ignore_ascii_case("providers"));
-    providers.last().map(|(position, _)| position)
+impl Pair<'_> {
+    /// The length of the path up to and including it.
+    pub fn end(self) -> usize {
+        self.above.len() + self.kind.len() + self.name.len() + 2
+    }
+
+    pub fn is_provider(self) -> bool {
+        self.kind.eq_ignore_ascii_case("providers")
+    }
 }
 
-/// The parts of the resource type, such as `Microsoft.Network`, `virtualNetworks` and `subnets`.
-pub fn type_parts(path: &str) -> impl Iterator<Item = &str> {
-    let (namespace, from) = match provider(path) {
-        Some(at) => (pairs(path).nth(at).map_or("", |it| it.1), at + 1),
-        None => ("Microsoft.Resources", pairs(path).count().saturating_sub(1)),
+pub fn last_pair(path: &str) -> Option<Pair<'_>> {
+    // On segments this short, `rsplit_once` takes several times as long.
+    fn split(path: &str) -> Option<(&str, &str)> {
+        let slash = path.bytes().rposition(|it| it == b'/')?;
+        Some((path.get(..slash)?, path.get(slash + 1..)?))
+    }
+    let (rest, name) = split(path)?;
+    let (above, kind) = split(rest)?;
+    Some(Pair { above, kind, name })
+}
+
+pub fn pairs_from_end(path: &str) -> impl Iterator<Item = Pair<'_>> {
+    std::iter::successors(last_pair(path), |it| last_pair(it.above))
+}
+
+/// The last `providers/<namespace>` pair.
+pub fn provider(path: &str) -> Option<Pair<'_>> {
+    pairs_from_end(path).find(|it| it.is_provider())
+}
+
+/// The parts of the resource type from the last to the first, such as `subnets`, `virtualNetworks`
+/// and `Microsoft.Network`.
+pub fn type_parts_from_end(path: &str) -> impl Iterator<Item = &str> {
+    let (namespace, most) = match provider(path) {
+        Some(pair) => (pair.name, usize::MAX),
+        None => ("Microsoft.Resources", 1),
     };
-    std::iter::once(namespace).chain(pairs(path).skip(from).map(|(kind, _)| kind))
+    let pairs = pairs_from_end(path).take_while(|it| !it.is_provider());
+    pairs.take(most).map(|it| it.kind).chain([namespace])
+}
+
+/// The resource type, such as `Microsoft.Network/virtualNetworks/subnets`.
+pub fn type_name(path: &str) -> String {
+    let mut parts = Vec::from_iter(type_parts_from_end(path));
+    parts.reverse();
+    parts.join("/")
 }

@@ -18,6 +18,9 @@ pub const VIEW_VERSION: &str = "v1alpha5";
 /// The view's status field that lets us undo an inferred `initialization`.
 pub(super) const INFERRED: &str = "inferredFromReady";
 
+/// The fields of an object that [`convert`] reads or changes.
+pub const FIELDS: [&str; 3] = ["apiVersion", "kind", "status"];
+
 type Object = Map<String, Value>;
 
 /// Why an object cannot be converted.

@@ -21,7 +21,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::{
-    Operation, Token, connect::Pacers, credential::Session, pacing::Call, telemetry::Sent,
+    Accepted, Operation, Token, connect::Pacers, credential::Session, pacing::Call, telemetry::Sent,
 };
 use crate::model::{Error, ErrorClass, Id, Kind, Precondition, Request, kind};
 
@@ -257,8 +257,7 @@ impl Client {
         self.send(request).await?.json()
     }
 
-    /// Sends a write, and returns its operation unless it is done already.
-    pub async fn write(&self, id: &Id, request: &Request) -> Result<Option<Operation>, Error> {
+    pub async fn write(&self, id: &Id, request: &Request) -> Result<Accepted, Error> {
         let tags = |operation, tags| {
             let body = json!({ "operation": operation, "properties": { "tags": tags } });
             Ok((
@@ -309,7 +308,11 @@ impl Client {
         } else if method == Method::Post {
             request.insert_header("content-length", "0");
         }
-        Ok(Operation::from_response(self, &self.send(request).await?))
+        let response = self.send(request).await?;
+        Ok(match Operation::from_response(self, &response) {
+            Some(operation) => Accepted::Running(operation),
+            None => Accepted::Done(response.body),
+        })
     }
 
     fn url_of(&self, id: &Id) -> Result<Url, Error> {

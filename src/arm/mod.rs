@@ -17,4 +17,4 @@ pub use client::Client;
 pub use connect::{Azure, Transports};
 pub use credential::Token;
 pub use endpoints::Endpoints;
-pub use operation::Operation;
+pub use operation::{Accepted, Operation};

@@ -6,12 +6,13 @@
 use std::time::Duration;
 
 use azure_core::http::{Method, Request};
+use bytes::Bytes;
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 use url::Url;
 
 use super::{Client, client::Response};
-use crate::model::{Error, ErrorClass};
+use crate::model::{Error, ErrorClass, Id, is_text};
 
 /// Without a `Retry-After`, pauses double from the first to the longest. Compute sustains one
 /// poll of an operation every four seconds.
@@ -19,6 +20,32 @@ const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const MAX_PAUSE: Duration = Duration::from_secs(8);
 const MAX_FAILED_POLLS: u32 = 5;
 const POLL_TIMEOUT: Duration = Duration::from_secs(90 * 60);
+
+/// How Azure has taken a write.
+pub enum Accepted {
+    Running(Operation),
+    /// With the body of the answer.
+    Done(Bytes),
+}
+
+impl Accepted {
+    pub fn into_operation(self) -> Option<Operation> {
+        match self {
+            Self::Running(operation) => Some(operation),
+            Self::Done(_) => None,
+        }
+    }
+
+    /// The resource that a PUT has created, if the answer shows it finished and as a read would.
+    pub fn created(&self, id: &Id) -> Option<Value> {
+        let body: Value = match self {
+            Self::Done(body) if id.kind()?.answers_whole => serde_json::from_slice(body).ok()?,
+            _ => return None,
+        };
+        let has_succeeded = is_text(&body["properties"]["provisioningState"], "Succeeded");
+        (has_succeeded && Id::in_body(&body)? == *id).then_some(body)
+    }
+}
 
 pub struct Operation {
     client: Client,

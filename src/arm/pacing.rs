@@ -128,6 +128,9 @@ impl Pacer {
         let now = Instant::now();
         let mut holds = self.holds.lock();
         holds.retain(|_, (until, _)| *until > now);
+        if holds.is_empty() {
+            return Ok(());
+        }
         let scopes = [
             Scope::All(call.traffic),
             Scope::Call(call.traffic, call.path.clone()),

@@ -9,31 +9,31 @@ use futures::{StreamExt, stream};
 use kube::{
     ResourceExt,
     core::DeserializeGuard,
-    runtime::{reflector::store::Writer, watcher::Event},
+    runtime::{
+        reflector::{Store, store::Writer},
+        watcher::Event,
+    },
 };
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
     Dependencies, Settings,
-    cache::Caches,
+    cache::{Cached, Caches},
     client::{CALL_DEADLINE, read_only, with_deadline},
     error::ReconcileError,
     gather::{DryRunAuth, Gather, Gathered, Inspector, Reader, Scope},
+    summary::Summary,
 };
 use crate::{
     api::{
-        AzureCluster, AzureMachine, AzureMachinePool, AzureManagedControlPlane,
-        AzureManagedMachinePool, Object,
-        aso::{
-            self, AzureASOManagedCluster, AzureASOManagedControlPlane, AzureASOManagedMachinePool,
-        },
+        AzureCluster, AzureMachine, AzureManagedControlPlane, Object, aso,
         capi::{Cluster, is_deleting},
         namespace,
     },
     engine::{Preview, preview},
     model::{Ledger, ObjectName, Observed, Problem, Reason, Report},
-    plan::Planner,
+    plan::{InfraKind, Planner},
     services::ownership_tag,
 };
 
@@ -69,6 +69,8 @@ impl From<ReconcileError> for DryRunResult {
 /// A view of the management cluster as it was when this was created.
 pub struct DryRun {
     reader: Reader,
+    /// The manager keeps only their summaries.
+    machines: Store<AzureMachine>,
     /// The objects that do not fit our types, each with the reason.
     pub unreadable: Vec<String>,
 }
@@ -85,22 +87,65 @@ impl DryRun {
         let (caches, writers) = Caches::new();
         let mut reader = Reader::new(dependencies, settings, caches);
         (reader.auth, reader.edits) = (Some(auth), edits.into());
-        let unreadable = [
-            fill(&reader, writers.clusters).await?,
-            fill(&reader, writers.machines).await?,
-            fill(&reader, writers.machine_pools).await?,
-            fill(&reader, writers.identities).await?,
-            fill(&reader, writers.azure_clusters).await?,
-            fill(&reader, writers.azure_machines).await?,
-            fill(&reader, writers.pools).await?,
-            fill(&reader, writers.control_planes).await?,
-            fill(&reader, writers.managed_pools).await?,
-            fill(&reader, writers.aso_clusters).await?,
-            fill(&reader, writers.aso_control_planes).await?,
-            fill(&reader, writers.aso_pools).await?,
-        ]
-        .concat();
-        Ok(Self { reader, unreadable })
+        let (summaries, machines) = (writers.summaries, Writer::default());
+        let mut run = Self {
+            reader,
+            machines: machines.as_reader(),
+            unreadable: Vec::new(),
+        };
+        run.fill(writers.clusters).await?;
+        run.fill(writers.machines).await?;
+        run.fill(writers.machine_pools).await?;
+        run.fill(writers.identities).await?;
+        summarize(
+            run.fill(writers.azure_clusters).await?,
+            summaries.azure_clusters,
+        );
+        summarize(run.fill(machines).await?, summaries.azure_machines);
+        summarize(run.fill(writers.pools).await?, summaries.pools);
+        summarize(
+            run.fill(writers.control_planes).await?,
+            summaries.control_planes,
+        );
+        summarize(
+            run.fill(writers.managed_pools).await?,
+            summaries.managed_pools,
+        );
+        summarize(
+            run.fill(writers.aso_clusters).await?,
+            summaries.aso_clusters,
+        );
+        summarize(
+            run.fill(writers.aso_control_planes).await?,
+            summaries.aso_control_planes,
+        );
+        summarize(run.fill(writers.aso_pools).await?, summaries.aso_pools);
+        Ok(run)
+    }
+
+    /// Fills a cache from one list and from the edits.
+    async fn fill<K: Object>(&mut self, mut writer: Writer<K>) -> anyhow::Result<Store<K>> {
+        let (reader, namespace) = (&self.reader, self.reader.settings.namespace.as_deref());
+        let mut objects: Vec<DeserializeGuard<K>> = match aso::is_kind(&K::kind(&())) {
+            true => reader.list_if_served(namespace).await?,
+            false => reader.list(namespace, "").await?,
+        };
+        for edit in reader.edits_of::<K>() {
+            objects.push(Deserialize::deserialize(edit)?);
+        }
+        for object in objects {
+            match object.0 {
+                Ok(object) => writer.apply_watcher_event(&Event::Apply(object)),
+                Err(invalid) => self.unreadable.push(format!(
+                    "{} {}/{} cannot be read: {}",
+                    K::kind(&()),
+                    invalid.metadata.namespace.unwrap_or_default(),
+                    invalid.metadata.name.unwrap_or_default(),
+                    invalid.error
+                )),
+            }
+        }
+        Ok(writer.as_reader())
     }
 
     pub fn into_inspector(self) -> Inspector {
@@ -118,27 +163,28 @@ impl DryRun {
         let Some(cluster) = &self.reader.get_cached(namespace, name).await? else {
             return Ok(Vec::new());
         };
-        let mut all = self.kind::<AzureCluster>(cluster, ledger).await;
-        all.extend(self.kind::<AzureManagedControlPlane>(cluster, ledger).await);
-        all.extend(self.kind::<AzureMachine>(cluster, None).await);
-        all.extend(self.kind::<AzureMachinePool>(cluster, None).await);
-        all.extend(self.kind::<AzureManagedMachinePool>(cluster, None).await);
-        all.extend(self.kind::<AzureASOManagedCluster>(cluster, None).await);
-        all.extend(
-            self.kind::<AzureASOManagedControlPlane>(cluster, None)
-                .await,
-        );
-        all.extend(self.kind::<AzureASOManagedMachinePool>(cluster, None).await);
+        let caches = &self.reader.caches;
+        let mut all = self.kind(&caches.azure_clusters, cluster, ledger).await;
+        all.extend(self.kind(&caches.control_planes, cluster, ledger).await);
+        all.extend(self.kind(&self.machines, cluster, None).await);
+        all.extend(self.kind(&caches.pools, cluster, None).await);
+        all.extend(self.kind(&caches.managed_pools, cluster, None).await);
+        all.extend(self.kind(&caches.aso_clusters, cluster, None).await);
+        all.extend(self.kind(&caches.aso_control_planes, cluster, None).await);
+        all.extend(self.kind(&caches.aso_pools, cluster, None).await);
         Ok(all)
     }
 
     async fn kind<K: Gather>(
         &self,
+        store: &Store<K>,
         cluster: &Arc<Cluster>,
         ledger: Option<&Ledger>,
     ) -> Vec<(ObjectName, DryRunResult)> {
-        let caches = &self.reader.caches;
-        let mut objects = caches.of_cluster::<K>(namespace(&**cluster), &cluster.name_any());
+        let (in_namespace, name) = (namespace(&**cluster), cluster.name_any());
+        let mut objects = store
+            .state_filter(|it| namespace(it) == in_namespace && it.cluster_name() == Some(&name));
+        objects.sort_by_cached_key(|it| it.name_any());
         objects.retain(|it| !it.is_externally_managed() && !it.is_ignored(Some(cluster)));
         let reconcile = async |object: &K| -> Result<DryRunResult, ReconcileError> {
             if is_deleting(object) {
@@ -178,13 +224,15 @@ impl DryRun {
         }
     }
 
-    async fn deletion_of<K: Gather>(
+    async fn deletion_of<K: Gather + Cached>(
         &self,
         name: &ObjectName,
     ) -> anyhow::Result<Option<DryRunResult>> {
         // By the time of this deletion, the cluster's machines and pools are gone.
         let (mut reader, (empty, _writers)) = (self.reader.clone(), Caches::new());
-        reader.caches.azure_machines = empty.azure_machines;
+        reader.caches.summaries.azure_machines = empty.summaries.azure_machines;
+        reader.caches.summaries.pools = empty.summaries.pools;
+        reader.caches.summaries.managed_pools = empty.summaries.managed_pools;
         reader.caches.pools = empty.pools;
         reader.caches.managed_pools = empty.managed_pools;
 
@@ -237,32 +285,8 @@ async fn run<K: Gather>(
     }
 }
 
-/// Fills a cache from one list and from the edits, and returns what could not be read.
-async fn fill<K: Object>(reader: &Reader, mut writer: Writer<K>) -> anyhow::Result<Vec<String>> {
-    let namespace = reader.settings.namespace.as_deref();
-    let mut objects = match aso::is_kind(&K::kind(&())) {
-        true => {
-            reader
-                .list_if_served::<DeserializeGuard<K>>(namespace)
-                .await?
-        }
-        false => reader.list(namespace, "").await?,
-    };
-    for edit in reader.edits_of::<K>() {
-        objects.push(Deserialize::deserialize(edit)?);
+fn summarize<K: InfraKind>(objects: Store<K>, mut summaries: Writer<Summary>) {
+    for object in objects.state() {
+        summaries.apply_watcher_event(&Event::Apply(Summary::of(&*object)));
     }
-    let mut unreadable = Vec::new();
-    for object in objects {
-        match object.0 {
-            Ok(object) => writer.apply_watcher_event(&Event::Apply(object)),
-            Err(invalid) => unreadable.push(format!(
-                "{} {}/{} cannot be read: {}",
-                K::kind(&()),
-                invalid.metadata.namespace.unwrap_or_default(),
-                invalid.metadata.name.unwrap_or_default(),
-                invalid.error
-            )),
-        }
-    }
-    Ok(unreadable)
 }

@@ -22,6 +22,7 @@ mod object_metrics;
 mod queue;
 mod reconcile;
 mod schedule;
+mod summary;
 mod watches;
 mod worker;
 mod workload;

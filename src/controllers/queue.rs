@@ -42,7 +42,7 @@ impl Queue {
 
 /// An object in the queue, as its task sees it.
 pub struct Item {
-    pub name: ObjectName,
+    pub name: Arc<ObjectName>,
     /// Why the task was started.
     pub cause: Cause,
     requests: Arc<Mailbox>,
@@ -78,7 +78,7 @@ pub async fn run<F>(mut requests: Requests, task: impl Fn(Item) -> F)
 where
     F: Future<Output = ()> + Send + 'static,
 {
-    let mut running = HashMap::<ObjectName, Arc<Mailbox>>::new();
+    let mut running = HashMap::<Arc<ObjectName>, Arc<Mailbox>>::new();
     let mut tasks = JoinSet::new();
     loop {
         let (name, cause) = tokio::select! {
@@ -88,7 +88,7 @@ where
                 Some(it) if *it.cause.lock() > Some(Cause::Startup) => (name, Cause::Change),
                 _ => continue,
             },
-            Some(request) = requests.recv() => request,
+            Some((name, cause)) = requests.recv() => (Arc::new(name), cause),
             else => return,
         };
         match running.get(&name) {

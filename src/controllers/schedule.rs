@@ -6,31 +6,33 @@
 use std::{sync::Arc, time::Duration};
 
 use aws_lc_rs::digest::{SHA256, digest};
-use kube::ResourceExt;
 
-use super::gather::{Gather, Reader};
+use super::{
+    gather::{Gather, Reader},
+    summary::Summary,
+};
 use crate::{
-    api::{AzureCluster, AzureManagedControlPlane, capi::Cluster, namespace},
-    plan::{InfraKind, conditions, identity::reference_of},
+    api::{AzureCluster, AzureManagedControlPlane, capi::Cluster},
+    plan::{InfraKind, identity::reference_of},
 };
 
-pub fn next_resync(reader: &Reader, object: &impl InfraKind) -> Duration {
+pub fn next_resync(reader: &Reader, object: &Summary) -> Duration {
     let now = reader.clock.now().as_duration().unsigned_abs();
     time_to_resync(&cluster_key(object), reader.settings.sync_period, now)
 }
 
 /// After a start, the clusters that need nothing take turns: a second for each other cluster, up to
 /// the period. An object that may have changed while no manager was running is reconciled at once.
-pub fn startup_delay<K: Gather>(reader: &Reader, object: &K) -> Duration {
+pub fn startup_delay<K: Gather>(reader: &Reader, object: &Summary) -> Duration {
     let caches = &reader.caches;
     let can_wait = Owners::of(reader, object).is_some_and(|owners| {
         K::CALLS_AZURE
             && owners.are_up_to_date()
-            && object.is_up_to_date()
-            && object.has_finalizer() == K::FINALIZER.is_some()
-            && !object.is_paused(Some(&owners.cluster))
-            && !conditions::says_paused(object.conditions())
-            && !object.needs_reconcile_at_startup(caches)
+            && !owners.cluster.spec.paused
+            && object.is_up_to_date
+            && object.has_finalizer == object.finalizer.is_some()
+            && !object.is_marked_paused
+            && !K::needs_reconcile_at_startup(caches, &object.name)
     });
     if !can_wait {
         return Duration::ZERO;
@@ -42,7 +44,7 @@ pub fn startup_delay<K: Gather>(reader: &Reader, object: &K) -> Duration {
 }
 
 /// The name of an object's pool of workers: its cluster's identity and subscription.
-pub fn worker_pool<K: Gather>(reader: &Reader, object: &K) -> String {
+pub fn worker_pool<K: Gather>(reader: &Reader, object: &Summary) -> String {
     if !K::CALLS_AZURE {
         return String::new();
     }
@@ -58,9 +60,9 @@ struct Owners {
 }
 
 impl Owners {
-    fn of(reader: &Reader, object: &impl InfraKind) -> Option<Self> {
-        let (caches, namespace) = (&reader.caches, namespace(object));
-        let cluster: Arc<Cluster> = caches.get(namespace, object.cluster_name()?)?;
+    fn of(reader: &Reader, object: &Summary) -> Option<Self> {
+        let (caches, namespace) = (&reader.caches, &object.name.namespace);
+        let cluster: Arc<Cluster> = caches.get(namespace, object.cluster.as_deref()?)?;
         Some(Self {
             azure_cluster: (cluster.azure_cluster()).and_then(|name| caches.get(namespace, name)),
             control_plane: (cluster.managed_control_plane())
@@ -94,9 +96,9 @@ impl Owners {
     }
 }
 
-fn cluster_key(object: &impl InfraKind) -> String {
-    let cluster = object.cluster_name().unwrap_or_default();
-    format!("{}/{cluster}", object.namespace().unwrap_or_default())
+fn cluster_key(object: &Summary) -> String {
+    let cluster = object.cluster.as_deref().unwrap_or_default();
+    format!("{}/{cluster}", object.name.namespace)
 }
 
 /// A fixed point in `span` for this cluster.

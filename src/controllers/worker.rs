@@ -3,7 +3,6 @@
 use std::{sync::Arc, time::Duration};
 
 use futures::{FutureExt, future::BoxFuture};
-use kube::ResourceExt;
 use tokio::time::{Instant, sleep};
 use tracing::Instrument;
 
@@ -66,44 +65,76 @@ pub fn run(cx: Arc<Context>, item: Item) -> BoxFuture<'static, ()> {
     }
 }
 
+/// What an object's task remembers from one reconcile to the next.
+#[derive(Default)]
+struct Memory {
+    backoff: Backoff,
+    uid: Option<String>,
+}
+
+/// How long an object rests after a reconcile.
+struct Rest {
+    /// Even if it changes.
+    at_least: Duration,
+    until: Instant,
+    /// Reaching this generation is no change.
+    generation: Option<i64>,
+}
+
 /// Runs until the object is gone.
 async fn run_object<K: Gather>(cx: Arc<Context>, item: Item, concurrency: u16) {
     let (reader, name) = (&cx.reader, &item.name);
-    let cached = || reader.caches.get::<K>(&name.namespace, &name.name);
-    if let Some(object) = cached().filter(|_| item.cause == Cause::Startup) {
-        let delay = schedule::startup_delay(reader, &*object);
-        drop(object);
+    let object = reader.caches.summary::<K>(&name.namespace, &name.name);
+    let object = object.filter(|_| item.cause == Cause::Startup);
+    if let Some(delay) = object.map(|it| schedule::startup_delay::<K>(reader, &it)) {
         item.wait(delay, None).await;
     }
-    let (mut backoff, mut uid) = (Backoff::default(), None);
-    while let Some(object) = cached() {
-        if std::mem::replace(&mut uid, object.uid()) != uid {
-            cx.engine.forget(&name.to_string());
+    let mut memory = Memory::default();
+    // Boxed, so that an idle task does not hold the memory of a turn.
+    while let Some(rest) = Box::pin(take_turn::<K>(&cx, &item, concurrency, &mut memory)).await {
+        if !rest.at_least.is_zero() {
+            sleep(rest.at_least).await;
         }
-        let pool = schedule::worker_pool(reader, &*object);
-        let worker = cx.worker_pools.acquire(&name.kind, pool, concurrency).await;
-        item.clear_changes();
-        let result = reconcile_with_metrics::<K>(&cx, name, &backoff).await;
-        drop(worker);
-        let generation = result.as_ref().ok().and_then(Outcome::generation);
-        let generation = generation.filter(|_| K::SPEC_WRITES_ARE_RESULTS);
-        let retry_after = match result {
-            Ok(Outcome::Gone) => break,
-            Ok(outcome) => {
-                backoff = Backoff::default();
-                outcome.retry_after()
-            }
-            Err(error) => Some(backoff.failed(name, &error)),
-        };
-        let resync = schedule::next_resync(reader, &*object);
-        let due = Instant::now() + retry_after.map_or(resync, |after| after.min(resync));
-        let interval = object.shortest_interval();
-        drop(object);
-        sleep(interval).await;
-        item.wait(due - Instant::now(), generation).await;
+        (item.wait(rest.until - Instant::now(), rest.generation)).await;
     }
     cx.engine.forget(&name.to_string());
     reader.findings.forget(name);
+}
+
+/// Waits for a worker, and reconciles. Returns `None` if the object is gone.
+async fn take_turn<K: Gather>(
+    cx: &Context,
+    item: &Item,
+    concurrency: u16,
+    Memory { backoff, uid }: &mut Memory,
+) -> Option<Rest> {
+    let (reader, name) = (&cx.reader, &*item.name);
+    let object = reader.caches.summary::<K>(&name.namespace, &name.name)?;
+    if *uid != object.uid {
+        uid.clone_from(&object.uid);
+        cx.engine.forget(&name.to_string());
+    }
+    let at_least = K::shortest_interval(&reader.caches, name);
+    let pool = schedule::worker_pool::<K>(reader, &object);
+    let worker = cx.worker_pools.acquire(&name.kind, pool, concurrency).await;
+    item.clear_changes();
+    let result = reconcile_with_metrics::<K>(cx, name, backoff).await;
+    drop(worker);
+    let generation = result.as_ref().ok().and_then(Outcome::generation);
+    let retry_after = match result {
+        Ok(Outcome::Gone) => return None,
+        Ok(outcome) => {
+            *backoff = Backoff::default();
+            outcome.retry_after()
+        }
+        Err(error) => Some(backoff.failed(name, &error)),
+    };
+    let resync = schedule::next_resync(reader, &object);
+    Some(Rest {
+        at_least,
+        until: Instant::now() + retry_after.map_or(resync, |after| after.min(resync)),
+        generation: generation.filter(|_| K::SPEC_WRITES_ARE_RESULTS),
+    })
 }
 
 /// One reconcile, with its span and its metrics.
@@ -114,7 +145,7 @@ async fn reconcile_with_metrics<K: Gather>(
 ) -> Result<Outcome, ReconcileError> {
     let (begun, object) = (Instant::now(), name.to_string());
     let span = tracing::info_span!("reconcile", object);
-    // Boxed, so that an idle task does not hold the memory of a reconcile.
+    // Boxed, so that a task that waits for a worker does not hold the memory of a reconcile.
     let work = Box::pin(reconcile::<K>(cx, name, backoff).instrument(span));
     let outcome = catch_panic(work).await;
     let result = match &outcome {

@@ -17,6 +17,7 @@ use super::{
     readings::{Readings, only_creates},
 };
 use crate::{
+    arm::Accepted,
     model::{
         Change, ErrorClass, Id, Plan, Problem, Reason, Report, Request, Resource, Verb,
         observed::Reading,
@@ -44,6 +45,15 @@ struct Wave {
     again: bool,
     /// Whether a write rested on a list that another write has overtaken.
     has_stale_list: bool,
+}
+
+/// What has come of one request.
+struct Sent {
+    /// If Azure has accepted it.
+    change: Option<Change>,
+    has_ended: bool,
+    /// The new resource, if the answer shows it.
+    created: Option<Reading>,
 }
 
 impl Wave {
@@ -81,7 +91,7 @@ impl<'a> Pass<'a> {
             }
             readings.mark_due_deletes(&plan);
             let decision = decide(&plan, &readings.observed, &activity);
-            if readings.drop_insufficient(&plan, &decision) {
+            if readings.drop_insufficient(&plan, &decision).await {
                 continue;
             }
             let is_creating = only_creates(&plan, &readings.observed, &decision);
@@ -161,9 +171,12 @@ impl<'a> Pass<'a> {
                 }
             }
         }
-        for (change, ended) in join_all(sends).await {
-            wave.again |= ended;
-            self.changes.extend(change);
+        for sent in join_all(sends).await {
+            wave.again |= sent.has_ended;
+            if let Some((change, reading)) = sent.change.as_ref().zip(sent.created) {
+                self.readings.take_created(&change.id, reading);
+            }
+            self.changes.extend(sent.change);
         }
         wave
     }
@@ -259,19 +272,15 @@ impl<'a> Pass<'a> {
             .acquire(&self.readings.owner, (&resource.id, verb), needs, read_at)
     }
 
-    /// Returns the change if Azure accepted it, and whether the write is over.
     #[tracing::instrument(name = "write", skip_all, fields(correlation_id = Empty))]
-    async fn send(
-        &self,
-        resource: &Resource,
-        write: Write,
-        change: Change,
-        guard: Guard,
-    ) -> (Option<Change>, bool) {
+    async fn send(&self, resource: &Resource, write: Write, change: Change, guard: Guard) -> Sent {
         let begun = Instant::now();
         let kind = resource.target().kind().map_or("other", |kind| kind.name);
         let client = self.readings.client.route(resource.target());
         let answer = client.write(resource.target(), &write.request).await;
+        let creation = answer.as_ref().ok().filter(|_| write.verb == Verb::Create);
+        let created = creation.and_then(|it| it.created(&resource.id));
+        let answer = answer.map(Accepted::into_operation);
         let absences = self.engine.absences.clone();
         let failure = answer.as_ref().err().map(|error| error.class);
         if write.verb == Verb::Create && failure != Some(ErrorClass::Refused) {
@@ -330,7 +339,7 @@ impl<'a> Pass<'a> {
             attempts.record(&key, desired, change, result);
             drop(guard);
         };
-        match answer {
+        let has_ended = match answer {
             Ok(Some(operation)) => {
                 self.engine
                     .locks
@@ -339,12 +348,20 @@ impl<'a> Pass<'a> {
                 while operations.try_join_next().is_some() {}
                 let follow = async move { finish(operation.end().await) };
                 operations.spawn(follow.instrument(Span::current()));
-                (accepted, false)
+                false
             }
             ended => {
                 finish(ended.map(drop));
-                (accepted, true)
+                true
             }
+        };
+        Sent {
+            change: accepted,
+            has_ended,
+            created: created.map(|body| Reading {
+                tick: self.engine.locks.now(),
+                result: Ok(Some(body.into())),
+            }),
         }
     }
 

@@ -1,9 +1,10 @@
 //! The readings of one pass, and where they come from.
 //!
-//! A *provisional* reading was not made for this pass: it comes from a shared list, from the last
-//! pass, or from the body of the resource's parent. Such readings may show that all is well, or that
-//! a creation can go on. A resource is itself read before it is claimed or created, and anything else
-//! (an update, a deletion, a problem) is decided again on direct reads alone.
+//! A *provisional* reading is not a read of the resource for this pass: it comes from a shared list,
+//! from the last pass, from the resource's parent, or from the answer to its creation. Such readings
+//! may show that all is well, or that a creation can go on. A resource is itself read before it is
+//! claimed or created, and anything else (an update, a deletion, a problem) is decided again on direct
+//! reads alone.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -36,7 +37,7 @@ use crate::{
 enum Mode {
     /// Nothing has changed: from shared lists.
     Resync,
-    /// Resources are being created: from the last pass and from parents.
+    /// Resources are being created: from the last pass, from parents and from answers.
     Creation,
     Direct,
 }
@@ -137,7 +138,7 @@ impl<'a> Readings<'a> {
 
     /// Drops the provisional readings on which this decision may not rest, and says whether there
     /// were any. The plan is then made again.
-    pub fn drop_insufficient(&mut self, plan: &Plan, decision: &Decision) -> bool {
+    pub async fn drop_insufficient(&mut self, plan: &Plan, decision: &Decision) -> bool {
         let is_quiet = || {
             decision.claims == *self.observed.claims()
                 && decision.steps.values().all(|it| matches!(it, Step::Done))
@@ -148,6 +149,9 @@ impl<'a> Readings<'a> {
                 let due = self.due(decision);
                 due.iter().for_each(|id| self.forget(id));
                 self.due.extend(due.iter().cloned());
+                if !due.is_empty() {
+                    self.read_unread(plan).await;
+                }
                 !due.is_empty()
             }
             _ => self.read_directly(),
@@ -180,6 +184,22 @@ impl<'a> Readings<'a> {
         self.observed.readings.remove(id);
         self.provisional.remove(id);
         self.carried.remove(id);
+    }
+
+    /// Takes the answer to a creation in place of a read.
+    pub fn take_created(&mut self, id: &Id, reading: Reading) {
+        if self.mode == Mode::Creation {
+            self.take_provisional(id, reading);
+        }
+    }
+
+    /// For a reading that is as new as this pass, and so may be carried to the next.
+    fn take_provisional(&mut self, id: &Id, reading: Reading) {
+        self.forget(id);
+        let carried = CarriedReading::of(id, &reading, self.begun);
+        self.carried.extend(carried.map(|it| (id.clone(), it)));
+        self.provisional.insert(id.clone());
+        self.observed.readings.insert(id.clone(), reading);
     }
 
     pub fn clear(&mut self) {
@@ -231,9 +251,14 @@ impl<'a> Readings<'a> {
     /// Reads all that the plan names and that is unread, and says whether there was any.
     async fn read_unread(&mut self, plan: &Plan) -> bool {
         let mut unread = to_read(plan, &self.observed);
+        let has_unread = !unread.is_empty();
         if self.mode == Mode::Creation {
             let ids: BTreeSet<_> = unread.iter().map(|it| it.id.clone()).collect();
-            unread.retain(|it| showing_parent(&it.id).is_none_or(|parent| !ids.contains(&parent)));
+            unread.retain(|it| {
+                let parent = showing_parent(&it.id).or_else(|| self.new_group_of(it));
+                parent.is_none_or(|parent| !ids.contains(&parent))
+            });
+            unread.retain(|it| !self.infer_absence(it));
         }
         let readings = join_all(unread.iter().map(|resource| self.read_one(resource))).await;
         let mut direct = Vec::new();
@@ -259,7 +284,30 @@ impl<'a> Readings<'a> {
                 _ => {}
             }
         }
-        !unread.is_empty()
+        has_unread
+    }
+
+    /// The resource group of a resource that we may create, if we have yet to claim that group.
+    fn new_group_of(&self, resource: &Resource) -> Option<Id> {
+        let Resource { id, intent, .. } = resource;
+        let group = id.parent().filter(Id::is_group)?;
+        let is_new = matches!(intent, Intent::Owned | Intent::OwnedOrUnmanaged)
+            && !self.observed.claims().contains_key(&group)
+            && !self.due.contains(id)
+            && !absence::matters(resource, &self.observed, self.is_up_to_date);
+        is_new.then_some(group)
+    }
+
+    /// Takes a resource for absent if this pass has found its resource group to be. Says whether it has.
+    fn infer_absence(&mut self, resource: &Resource) -> bool {
+        let group = self.new_group_of(resource);
+        let group = group.filter(|it| !self.is_provisional(it));
+        let reading = group.and_then(|it| self.observed.readings.get(&it));
+        let Some(absent) = reading.filter(|it| matches!(it.result, Ok(None))) else {
+            return false;
+        };
+        self.take_provisional(&resource.id, absent.clone());
+        true
     }
 
     /// A 404 that is not believed becomes a read that failed, before any planner sees it.

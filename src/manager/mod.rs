@@ -11,7 +11,10 @@ mod tls;
 
 use anyhow::Context;
 pub use flags::Flags;
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    task::JoinSet,
+};
 
 use crate::{controllers, telemetry::metrics::METRICS};
 
@@ -59,7 +62,12 @@ async fn run(flags: &Flags) -> anyhow::Result<()> {
 
     let work = async {
         METRICS.leader.with([]).set(1);
-        controllers::run(controllers::Dependencies::new(kube, azure), settings).await;
+        // As a task, the watches wake reconciles without a switch of threads, and cannot hold up the
+        // renewal of the lease. Dropping the set ends the task.
+        let mut task = JoinSet::new();
+        let dependencies = controllers::Dependencies::new(kube, azure);
+        task.spawn(controllers::run(dependencies, settings));
+        task.join_all().await;
     };
     let lead = async {
         match &election {

@@ -1,6 +1,7 @@
 //! ARM ids. Azure recases them freely, so they compare without case and print as written.
 
 use std::{
+    borrow::Cow,
     cmp::Ordering,
     fmt,
     hash::{self, BuildHasher, BuildHasherDefault, DefaultHasher},
@@ -10,17 +11,19 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::Kind;
-use crate::api::azure_id;
+use super::{Kind, is_among, kind};
+use crate::api::azure_id::{self, Pair};
 
 /// The id of a subscription, a resource group, a resource or a child of one: pairs of a type and a
 /// name, where the pair `providers/<namespace>` opens a provider's part.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Id {
-    text: Arc<str>,
-    /// `text` in ASCII lower case, so byte offsets hold for both.
-    key: Arc<str>,
+    /// The text of this id or of one below it, and then the same in ASCII lower case. So an id's
+    /// parent, root and resource group need no allocation.
+    spellings: Arc<str>,
+    /// How much of each spelling is this id.
+    len: usize,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -30,20 +33,38 @@ pub struct InvalidId(String);
 /// The invented type under which an action on a resource is known.
 const ACTIONS: &str = "actions";
 
+/// A slash in a name is escaped, so that no name a user gives can reach another resource. Azure then
+/// refuses the name.
+fn segment(name: &str) -> Cow<'_, str> {
+    match name.contains('/') {
+        true => name.replace('/', "%2F").into(),
+        false => name.into(),
+    }
+}
+
 impl Id {
-    fn new(text: &str) -> Self {
-        Self {
-            text: text.into(),
-            key: text.to_ascii_lowercase().into(),
-        }
+    fn concat(parts: &[&str]) -> Self {
+        let len = parts.iter().map(|it| it.len()).sum();
+        let mut spellings = String::with_capacity(2 * len);
+        spellings.extend(parts.iter().copied());
+        spellings.extend_from_within(..);
+        spellings[len..].make_ascii_lowercase();
+        let spellings = spellings.into();
+        Self { spellings, len }
+    }
+
+    /// The id in lower case.
+    fn key(&self) -> &str {
+        &self.spellings[self.spellings.len() / 2..][..self.len]
     }
 
     pub fn of_subscription(subscription: &str) -> Self {
-        Self::new("").join("subscriptions", subscription)
+        Self::concat(&["/subscriptions/", &segment(subscription)])
     }
 
     pub fn of_group(subscription: &str, group: &str) -> Self {
-        Self::of_subscription(subscription).join("resourceGroups", group)
+        let (subscription, group) = (segment(subscription), segment(group));
+        Self::concat(&["/subscriptions/", &subscription, "/resourceGroups/", &group])
     }
 
     /// The `id` of a live body, or of a reference, which has the form `{"id": ...}`.
@@ -53,21 +74,15 @@ impl Id {
 
     /// The resource of this kind and name below `self`, which is its scope or its parent.
     pub fn child(&self, kind: &Kind, name: &str) -> Self {
-        match kind.name.split('/').collect::<Vec<_>>()[..] {
-            [namespace, kind] => self.join("providers", namespace).join(kind, name),
-            [.., kind] => self.join(kind, name),
-            [] => self.clone(),
+        match kind.name.rsplit_once('/') {
+            Some((above, child)) if above.contains('/') => self.join(child, name),
+            _ => Self::concat(&[self.as_str(), "/providers/", kind.name, "/", &segment(name)]),
         }
     }
 
-    /// Appends one type and name. A slash in the name is escaped, so that no name a user gives
-    /// can reach another resource; Azure then refuses the name.
+    /// Appends one type and name.
     pub fn join(&self, kind: &str, name: &str) -> Self {
-        Self::new(&format!(
-            "{}/{kind}/{}",
-            self.text,
-            name.replace('/', "%2F")
-        ))
+        Self::concat(&[self.as_str(), "/", kind, "/", &segment(name)])
     }
 
     /// Stands for one of this resource's actions. Azure has no such resource.
@@ -76,65 +91,81 @@ impl Id {
     }
 
     pub fn as_str(&self) -> &str {
-        &self.text
+        &self.spellings[..self.len]
     }
 
     pub fn name(&self) -> &str {
-        self.text.rsplit('/').next().unwrap_or_default()
+        azure_id::last_pair(self.as_str()).map_or("", |it| it.name)
     }
 
-    fn prefix(&self, pairs: usize) -> Self {
-        let end = self.text.match_indices('/').nth(pairs * 2);
-        match end.and_then(|(end, _)| self.text.get(..end)) {
-            Some(text) => Self::new(text),
-            None => self.clone(),
-        }
+    /// The id that the first `len` bytes of this one are.
+    fn prefix(&self, len: usize) -> Self {
+        let spellings = self.spellings.clone();
+        Self { spellings, len }
+    }
+
+    fn pairs_from_end(&self) -> impl Iterator<Item = Pair<'_>> {
+        azure_id::pairs_from_end(self.as_str())
     }
 
     pub fn subscription(&self) -> Option<&str> {
-        let (kind, name) = azure_id::pairs(&self.text).next()?;
+        let Pair { kind, name, .. } = self.pairs_from_end().last()?;
         kind.eq_ignore_ascii_case("subscriptions").then_some(name)
     }
 
     /// The resource group that this id names or lies in.
     pub fn group(&self) -> Option<Self> {
-        let (kind, _) = azure_id::pairs(&self.text).nth(1)?;
-        kind.eq_ignore_ascii_case("resourceGroups")
-            .then(|| self.prefix(2))
+        let pairs = self.pairs_from_end();
+        let second = pairs.take_while(|it| !it.above.is_empty()).last()?;
+        let is_group = second.kind.eq_ignore_ascii_case("resourceGroups");
+        is_group.then(|| self.prefix(second.end()))
     }
 
     /// A child's parent resource, or the scope of a top-level one.
     pub fn parent(&self) -> Option<Self> {
-        let pairs = azure_id::pairs(&self.text).count().checked_sub(1)?;
-        let pairs = azure_id::provider(&self.text)
-            .filter(|at| at + 1 == pairs)
-            .unwrap_or(pairs);
-        (pairs > 0).then(|| self.prefix(pairs))
+        let mut pairs = self.pairs_from_end();
+        let own = pairs.next()?;
+        let provider = (pairs.next()).filter(|it| it.is_provider() && !own.is_provider());
+        let above = provider.unwrap_or(own).above;
+        (!above.is_empty()).then(|| self.prefix(above.len()))
     }
 
     /// The top-level resource that this id names or is a child of. Azure locks at this level.
     pub fn root(&self) -> Self {
-        azure_id::provider(&self.text).map_or_else(|| self.clone(), |at| self.prefix(at + 2))
+        let mut end = self.len;
+        for pair in self.pairs_from_end() {
+            if pair.is_provider() {
+                return self.prefix(end);
+            }
+            end = pair.end();
+        }
+        self.clone()
     }
 
     /// The type, such as `Microsoft.Network/virtualNetworks/subnets`, cased as in the id.
     pub fn type_name(&self) -> String {
-        Vec::from_iter(azure_id::type_parts(&self.text)).join("/")
+        azure_id::type_name(self.as_str())
     }
 
     /// What we know of this id's type, if it is one that we handle.
     pub fn kind(&self) -> Option<&'static Kind> {
-        Kind::named(&self.type_name())
+        let own = azure_id::last_pair(self.as_str())?.kind;
+        let mut all = kind::ALL.iter().copied();
+        all.find(|it| it.ends_with(own) && self.is(it))
     }
 
     pub fn is_group(&self) -> bool {
-        self.is(&super::kind::GROUP)
+        self.is(&kind::GROUP)
     }
 
     pub fn is(&self, kind: &Kind) -> bool {
-        let mut names = kind.name.split('/');
-        let agrees = |part: &str| names.next().is_some_and(|it| it.eq_ignore_ascii_case(part));
-        azure_id::type_parts(&self.text).all(agrees) && names.next().is_none()
+        if !azure_id::last_pair(self.as_str()).is_some_and(|it| kind.ends_with(it.kind)) {
+            return false;
+        }
+        let mut names = kind.name.as_bytes().rsplit(|it| *it == b'/');
+        let agrees =
+            |part: &str| (names.next()).is_some_and(|it| it.eq_ignore_ascii_case(part.as_bytes()));
+        azure_id::type_parts_from_end(self.as_str()).all(agrees) && names.next().is_none()
     }
 
     /// Stands for the id where a great many are kept, and two taken for one do no harm.
@@ -144,13 +175,13 @@ impl Id {
 
     /// Whether `other` is this id or lies below it.
     pub fn contains(&self, other: &Self) -> bool {
-        let rest = other.key.strip_prefix(&*self.key);
+        let rest = other.key().strip_prefix(self.key());
         rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     }
 
     /// The path that lists this resource and its siblings.
     pub fn collection(&self) -> &str {
-        self.text
+        self.as_str()
             .rsplit_once('/')
             .map_or("", |(collection, _)| collection)
     }
@@ -176,12 +207,11 @@ impl FromStr for Id {
     /// Also takes the `azure://` form of provider ids, and a trailing slash.
     fn from_str(given: &str) -> Result<Self, InvalidId> {
         let text = azure_id::path(given).trim_matches('/');
-        let segments: Vec<_> = text.split('/').collect();
-        let rooted = segments.first().is_some_and(|first| {
-            first.eq_ignore_ascii_case("subscriptions") || first.eq_ignore_ascii_case("providers")
-        });
-        if rooted && segments.len() % 2 == 0 && !segments.contains(&"") {
-            Ok(Self::new(&format!("/{text}")))
+        let first = text.split('/').next().unwrap_or_default();
+        let is_rooted = is_among(first, ["subscriptions", "providers"]);
+        let segments = text.bytes().filter(|it| *it == b'/').count() + 1;
+        if is_rooted && segments % 2 == 0 && !text.contains("//") {
+            Ok(Self::concat(&["/", text]))
         } else {
             Err(InvalidId(given.into()))
         }
@@ -198,13 +228,13 @@ impl TryFrom<String> for Id {
 
 impl From<Id> for String {
     fn from(id: Id) -> Self {
-        id.to_string()
+        id.as_str().into()
     }
 }
 
 impl fmt::Display for Id {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.text)
+        f.write_str(self.as_str())
     }
 }
 
@@ -216,7 +246,7 @@ impl fmt::Debug for Id {
 
 impl PartialEq for Id {
     fn eq(&self, other: &Self) -> bool {
-        self.key == other.key
+        self.key() == other.key()
     }
 }
 
@@ -224,7 +254,7 @@ impl Eq for Id {}
 
 impl Ord for Id {
     fn cmp(&self, other: &Self) -> Ordering {
-        self.key.cmp(&other.key)
+        self.key().cmp(other.key())
     }
 }
 
@@ -236,7 +266,7 @@ impl PartialOrd for Id {
 
 impl hash::Hash for Id {
     fn hash<H: hash::Hasher>(&self, state: &mut H) {
-        self.key.hash(state);
+        self.key().hash(state);
     }
 }
 
@@ -245,7 +275,6 @@ mod tests {
     use rstest::rstest;
 
     use super::*;
-    use crate::model::kind;
 
     fn vnet() -> Id {
         Id::of_group("s", "Prod").child(&kind::VNET, "net")
@@ -270,6 +299,19 @@ mod tests {
         let role = vnet().child(&kind::ROLE_ASSIGNMENT, "r");
         assert_eq!(role.root(), role);
         assert_eq!(role.parent(), Some(vnet()));
+    }
+
+    #[test]
+    fn a_name_may_be_a_word_of_the_syntax_or_not_ascii() {
+        let group = Id::of_group("s", "providers");
+        let vnet = group.child(&kind::VNET, "Größe");
+        let subnet = vnet.child(&kind::SUBNET, "providers");
+        assert_eq!(group.kind(), Some(&kind::GROUP));
+        assert_eq!(group.root(), group);
+        assert_eq!(subnet.kind(), Some(&kind::SUBNET));
+        assert_eq!(subnet.root().as_str(), vnet.as_str());
+        assert_eq!(subnet.root().parent(), Some(group));
+        assert_eq!(subnet.root().child(&kind::SUBNET, "providers"), subnet);
     }
 
     #[test]

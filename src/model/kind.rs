@@ -16,6 +16,8 @@ pub struct Kind {
     pub tagged: bool,
     /// Whether `If-None-Match: *` makes a PUT create-only.
     pub create_only: bool,
+    /// Whether a creation that is done at once answers with what a read would show.
+    pub answers_whole: bool,
     /// For a child: whether deleting the parent removes it.
     pub deleted_with_parent: bool,
     /// Whether only an entry of an AzureASOManaged kind can write one. A role for the other kinds need
@@ -63,6 +65,7 @@ impl Kind {
             rank,
             tagged: true,
             create_only: true,
+            answers_whole: false,
             deleted_with_parent: false,
             read_only: false,
             listed: true,
@@ -86,7 +89,7 @@ impl Kind {
             deleted_with_parent: true,
             ..Self::top(name, noun, version, rank)
                 .untagged()
-                .without_etag()
+                .without_create_only()
         }
     }
 
@@ -95,13 +98,18 @@ impl Kind {
         self
     }
 
-    const fn without_etag(mut self) -> Self {
+    const fn without_create_only(mut self) -> Self {
         self.create_only = false;
         self
     }
 
-    const fn with_etag(mut self) -> Self {
+    const fn with_create_only(mut self) -> Self {
         self.create_only = true;
+        self
+    }
+
+    const fn answering_whole(mut self) -> Self {
+        self.answers_whole = true;
         self
     }
 
@@ -135,6 +143,12 @@ impl Kind {
         self
     }
 
+    /// Whether its name ends so, in any case. That rules out most types quickly.
+    pub(super) fn ends_with(&self, end: &str) -> bool {
+        let start = self.name.len().saturating_sub(end.len());
+        self.name.as_bytes()[start..].eq_ignore_ascii_case(end.as_bytes())
+    }
+
     pub fn named(name: &str) -> Option<&'static Self> {
         ALL.iter()
             .copied()
@@ -150,13 +164,13 @@ macro_rules! kinds {
 }
 
 kinds! {
-    GROUP = Kind::top("Microsoft.Resources/resourceGroups", "resource group", "2021-04-01", 0).without_etag().reported_as("ResourceGroupReady");
-    TAGS = Kind::top("Microsoft.Resources/tags", "tags", "2021-04-01", 0).untagged().without_etag();
+    GROUP = Kind::top("Microsoft.Resources/resourceGroups", "resource group", "2021-04-01", 0).without_create_only().answering_whole().reported_as("ResourceGroupReady");
+    TAGS = Kind::top("Microsoft.Resources/tags", "tags", "2021-04-01", 0).untagged().without_create_only();
     /// The list of all that a resource group holds and the caller may read.
     GROUP_CONTENTS = Kind::child("Microsoft.Resources/resources", "resources", "2021-04-01", 0).read_only();
     /// The list of what the caller may do.
     PERMISSIONS = Kind::top("Microsoft.Authorization/permissions", "permissions", "2022-04-01", 0).untagged().read_only();
-    IDENTITY = Kind::top("Microsoft.ManagedIdentity/userAssignedIdentities", "managed identity", "2023-01-31", 1).without_etag().read_only();
+    IDENTITY = Kind::top("Microsoft.ManagedIdentity/userAssignedIdentities", "managed identity", "2023-01-31", 1).without_create_only().read_only();
     FEDERATED_CREDENTIAL = Kind::child("Microsoft.ManagedIdentity/userAssignedIdentities/federatedIdentityCredentials", "federated credential", "2023-01-31", 1).read_only().needs("audiences issuer subject");
     PUBLIC_IP_PREFIX = Kind::top("Microsoft.Network/publicIPPrefixes", "public IP prefix", NETWORK, 0).read_only();
     PUBLIC_IP = Kind::top("Microsoft.Network/publicIPAddresses", "public IP", NETWORK, 1).reported_as("PublicIPsReady").needs("dnsSettings domainNameLabel");
@@ -173,26 +187,26 @@ kinds! {
     BASTION = Kind::top("Microsoft.Network/bastionHosts", "bastion host", NETWORK, 4).reported_as("BastionHostReady");
     PRIVATE_ENDPOINT = Kind::top("Microsoft.Network/privateEndpoints", "private endpoint", NETWORK, 4).reported_as("PrivateEndpointsReady").needs("subnet privateLinkServiceConnections manualPrivateLinkServiceConnections privateLinkServiceId ipConfigurations privateIPAddress");
     PRIVATE_LINK_SERVICE = Kind::top("Microsoft.Network/privateLinkServices", "Private Link service", NETWORK, 5).reported_as("PrivateLinksReady").needs("loadBalancerFrontendIpConfigurations ipConfigurations subnet privateIPAddress visibility autoApproval subscriptions enableProxyProtocol");
-    NIC = Kind::top("Microsoft.Network/networkInterfaces", "network interface", NETWORK, 5).reported_as("NetworkInterfacesReady").needs("ipConfigurations subnet loadBalancerBackendAddressPools");
+    NIC = Kind::top("Microsoft.Network/networkInterfaces", "network interface", NETWORK, 5).answering_whole().reported_as("NetworkInterfacesReady").needs("ipConfigurations subnet loadBalancerBackendAddressPools");
     DNS_ZONE = Kind::top("Microsoft.Network/privateDnsZones", "private DNS zone", DNS, 1).reported_as("PrivateDNSZoneReady");
     /// A zone cannot be deleted while it has a link.
     DNS_LINK = Kind::top("Microsoft.Network/privateDnsZones/virtualNetworkLinks", "DNS link", DNS, 4).reported_as("PrivateDNSLinkReady");
-    DNS_A = Kind::child("Microsoft.Network/privateDnsZones/A", "DNS record", DNS, 2).with_etag().reported_as("PrivateDNSRecordReady").needs("aRecords aaaaRecords");
-    DNS_AAAA = Kind::child("Microsoft.Network/privateDnsZones/AAAA", "DNS record", DNS, 2).with_etag().reported_as("PrivateDNSRecordReady").needs("aRecords aaaaRecords");
-    AVAILABILITY_SET = Kind::top("Microsoft.Compute/availabilitySets", "availability set", COMPUTE, 1).without_etag().reported_as("AvailabilitySetReady");
+    DNS_A = Kind::child("Microsoft.Network/privateDnsZones/A", "DNS record", DNS, 2).with_create_only().reported_as("PrivateDNSRecordReady").needs("aRecords aaaaRecords");
+    DNS_AAAA = Kind::child("Microsoft.Network/privateDnsZones/AAAA", "DNS record", DNS, 2).with_create_only().reported_as("PrivateDNSRecordReady").needs("aRecords aaaaRecords");
+    AVAILABILITY_SET = Kind::top("Microsoft.Compute/availabilitySets", "availability set", COMPUTE, 1).without_create_only().reported_as("AvailabilitySetReady");
     /// A VM's request creates its disks and cannot tag them.
-    DISK = Kind::top("Microsoft.Compute/disks", "disk", "2024-03-02", 1).untagged().without_etag().reported_as("DisksReady");
+    DISK = Kind::top("Microsoft.Compute/disks", "disk", "2024-03-02", 1).untagged().without_create_only().reported_as("DisksReady");
     /// Only the instance view says why a VM failed. Its Node is drained before it is deleted.
     VM = Kind { read_with_instance_view: true, force_deletion: true, ..Kind::top("Microsoft.Compute/virtualMachines", "virtual machine", COMPUTE, 6).reported_as("VMRunning") };
     /// Compute allows a VM and its extensions twelve reads a minute together.
     EXTENSION = Kind { read_with_parent: true, ..Kind::child("Microsoft.Compute/virtualMachines/extensions", "extension", COMPUTE, 6).reported_as("BootstrapSucceeded").shown_at("/resources") };
     RUN_COMMAND = Kind::child("Microsoft.Compute/virtualMachines/runCommands", "run command", COMPUTE, 6);
-    SNAPSHOT = Kind::top("Microsoft.Compute/snapshots", "snapshot", "2024-03-02", 1).without_etag();
+    SNAPSHOT = Kind::top("Microsoft.Compute/snapshots", "snapshot", "2024-03-02", 1).without_create_only();
     /// A gallery cannot be deleted while it has a definition, nor that while it has a version.
     /// It is compared with its versions, so it must be as fresh as they are.
-    GALLERY = Kind::top("Microsoft.Compute/galleries", "gallery", GALLERIES, 1).without_etag().never_listed();
-    IMAGE_DEFINITION = Kind::top("Microsoft.Compute/galleries/images", "image definition", GALLERIES, 2).without_etag();
-    IMAGE_VERSION = Kind::top("Microsoft.Compute/galleries/images/versions", "image version", GALLERIES, 3).without_etag();
+    GALLERY = Kind::top("Microsoft.Compute/galleries", "gallery", GALLERIES, 1).without_create_only().never_listed();
+    IMAGE_DEFINITION = Kind::top("Microsoft.Compute/galleries/images", "image definition", GALLERIES, 2).without_create_only();
+    IMAGE_VERSION = Kind::top("Microsoft.Compute/galleries/images/versions", "image version", GALLERIES, 3).without_create_only();
     /// It is compared with its instances, so it must be as fresh as they are.
     SCALE_SET = Kind::top("Microsoft.Compute/virtualMachineScaleSets", "scale set", COMPUTE, 6).reported_as("ScaleSetRunning").never_listed();
     /// Of a scale set in Uniform mode. In Flexible mode instances are ordinary VMs.
@@ -207,5 +221,5 @@ kinds! {
     FLEET_MEMBER = Kind::child("Microsoft.ContainerService/fleets/members", "fleet member", "2025-03-01", 8).reported_as("FleetReady");
     CLUSTER_EXTENSION = Kind::child("Microsoft.KubernetesConfiguration/extensions", "cluster extension", "2023-05-01", 8).reported_as("AKSExtensionsReady");
     HEALTH = Kind::child("Microsoft.ResourceHealth/availabilityStatuses", "health report", "2022-10-01", 0).read_only();
-    ROLE_ASSIGNMENT = Kind::top("Microsoft.Authorization/roleAssignments", "role assignment", "2022-04-01", 0).untagged().without_etag().reported_as("RoleAssignmentReady");
+    ROLE_ASSIGNMENT = Kind::top("Microsoft.Authorization/roleAssignments", "role assignment", "2022-04-01", 0).untagged().without_create_only().reported_as("RoleAssignmentReady");
 }

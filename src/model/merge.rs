@@ -76,6 +76,9 @@ pub(crate) fn merge(claimed: &BTreeSet<Entry>, desired: &Value, live: &Value) ->
 
 /// The paths at which `live` does not say what `desired` says.
 pub fn differences(desired: &Value, live: &Value) -> Vec<String> {
+    if fields_of(desired).next().is_none() {
+        return Vec::new();
+    }
     merge(&BTreeSet::new(), desired, live).differences()
 }
 
@@ -214,7 +217,7 @@ fn is_empty(value: &Value) -> bool {
 /// Joins two parts of a body. Objects merge; anything else in `part` wins.
 pub fn lay_over(body: &mut Value, part: Value) {
     match (body, part) {
-        (Value::Object(body), Value::Object(part)) => {
+        (Value::Object(body), Value::Object(part)) if !body.is_empty() => {
             for (key, value) in part {
                 lay_over(body.entry(key).or_insert(Value::Null), value);
             }
@@ -223,15 +226,19 @@ pub fn lay_over(body: &mut Value, part: Value) {
     }
 }
 
-pub fn without_nulls(value: Value) -> Value {
+pub fn without_nulls(mut value: Value) -> Value {
+    drop_nulls(&mut value);
+    value
+}
+
+fn drop_nulls(value: &mut Value) {
     match value {
-        Value::Array(items) => items.into_iter().map(without_nulls).collect(),
-        Value::Object(fields) => {
-            let set = fields.into_iter().filter(|(_, value)| !value.is_null());
-            set.map(|(key, value)| (key, without_nulls(value)))
-                .collect()
-        }
-        other => other,
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        Value::Object(fields) => fields.retain(|_, value| {
+            drop_nulls(value);
+            !value.is_null()
+        }),
+        _ => {}
     }
 }
 

@@ -16,6 +16,13 @@ macro_rules! reasons {
         impl Reason {
             pub const ALL: &[Self] = &[$(Self::$waiting,)* $(Self::$stalled,)*];
 
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$waiting => stringify!($waiting),)*
+                    $(Self::$stalled => stringify!($stalled),)*
+                }
+            }
+
             /// Whether someone has to act, as against time having to pass.
             pub fn stalls(self) -> bool {
                 matches!(self, $(Self::$stalled)|*)
@@ -43,7 +50,7 @@ reasons! {
 
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(self, f)
+        f.write_str(self.as_str())
     }
 }
 

@@ -12,7 +12,9 @@ use serde::Deserialize;
 use super::Infra;
 use crate::{
     api::{AllowedNamespaces, AzureCluster, AzureClusterIdentity, IdentityRef, IdentityType},
-    model::{AuthMethod, Cloud, Credential, Origin, Problem, Reason, Secret, digest::sha224},
+    model::{
+        AuthMethod, Cloud, Credential, ObjectName, Origin, Problem, Reason, Secret, digest::sha224,
+    },
 };
 
 /// On the Secret of an identity that some object needs.
@@ -51,12 +53,8 @@ pub fn origin(object: &AzureCluster, infra: &Infra) -> Origin {
 
 /// The finalizer with which an object holds its identity, and the form that CAPZ once used.
 /// `prefix` is the object's own finalizer.
-pub fn finalizers(prefix: &str, object: &impl ResourceExt) -> [String; 2] {
-    let name = format!(
-        "{}-{}",
-        object.namespace().unwrap_or_default(),
-        object.name_any()
-    );
+pub fn finalizers(prefix: &str, object: &ObjectName) -> [String; 2] {
+    let name = format!("{}-{}", object.namespace, object.name);
     [sha224(&name), name].map(|suffix| format!("{prefix}/{suffix}"))
 }
 

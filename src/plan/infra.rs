@@ -34,9 +34,10 @@ impl Infra {
         fallback_subscription: Option<&str>,
     ) -> Result<Self, Problem> {
         // An old release may have stored it without today's defaults.
-        let mut object = object.clone();
+        let name = object.metadata.name.clone().unwrap_or_default();
+        let mut object = AzureCluster::new(&name, object.spec.clone());
         object.apply_defaults(gates);
-        let (name, spec) = (object.metadata.name.unwrap_or_default(), object.spec);
+        let spec = object.spec;
         let target = AzureTarget::new(
             "AzureCluster",
             &spec.azure_environment,

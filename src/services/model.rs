@@ -16,7 +16,7 @@ pub(super) fn body(model: impl Serialize) -> Value {
 
 /// A body that holds only these properties.
 pub(super) fn properties(model: impl Serialize) -> Value {
-    json!({ "properties": body(model) })
+    Value::from_iter([("properties", body(model))])
 }
 
 /// The model's variant that is spelt as one of ours. Open enums take any spelling.

@@ -6,13 +6,18 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use axum::Json;
 use axum::extract::State;
 use http::StatusCode;
-use kube::core::admission::{AdmissionRequest, AdmissionResponse, AdmissionReview, Operation};
 use kube::core::response::{StatusCause, StatusDetails};
-use kube::core::{DynamicObject, Status};
-use kube::{Client, Resource, ResourceExt};
-use serde_json::json;
+use kube::core::{Status, admission::Operation};
+use kube::{Client, Resource};
+use serde_json::Value;
 
-use super::{ledger, system_pool};
+use super::{
+    ledger,
+    review::{
+        Answer, Reply, Review, ReviewRequest, bad_request, decode, forbidden, internal_error,
+    },
+    system_pool,
+};
 use crate::{
     api::{
         AzureManagedMachinePool, FeatureGates, GROUP, LEDGER, VERSION,
@@ -21,7 +26,7 @@ use crate::{
     model::text::escape,
 };
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Phase {
     Mutate,
     Validate,
@@ -38,35 +43,38 @@ pub(super) struct Webhook {
     pub manager: ledger::Manager,
 }
 
-pub(super) type Review = AdmissionReview<DynamicObject>;
-/// The error is the status of a refusal.
-type Answer = Result<AdmissionResponse, Box<Status>>;
+/// A create or an update, decoded.
+struct Edit {
+    object: Value,
+    old: Option<Value>,
+    /// Whether it changes the ledger, and comes from anyone other than the manager.
+    must_keep_ledger: bool,
+}
 
-pub(super) async fn serve(
-    State(webhook): State<Webhook>,
-    Json(review): Json<Review>,
-) -> Result<Json<Review>, (StatusCode, String)> {
-    let request = request_of(review)?;
+pub(super) async fn serve(State(webhook): State<Webhook>, Json(review): Json<Review>) -> Reply {
+    let request = review.into_request()?;
     if request.operation == Operation::Delete {
-        return Ok(respond(&request, webhook.guard(&request).await));
+        return request.reply(webhook.guard(&request).await);
     }
-    let keeps_ledger = match webhook.must_keep_ledger(&request).await {
-        Ok(keeps_ledger) => keeps_ledger,
-        Err(status) => return Ok(respond(&request, Err(status))),
+    if request.operation == Operation::Connect || webhook.has_nothing_to_do(&request).await {
+        return request.reply(Ok(request.allowed()));
+    }
+    let edit = match webhook.edit(&request).await {
+        Ok(edit) => edit,
+        Err(status) => return request.reply(Err(status)),
     };
     let no_key = NoKeyGeneration(&*webhook.entropy, AtomicBool::new(false));
-    let answer = webhook.answer(&request, keeps_ledger, &no_key);
+    let answer = webhook.answer(&request, &edit, &no_key);
     if !no_key.1.into_inner() {
-        return Ok(respond(&request, answer));
+        return request.reply(answer);
     }
     // Generating an RSA key would hold up every other task of this thread.
     let with_key = tokio::task::spawn_blocking(move || {
-        let answer = webhook.answer(&request, keeps_ledger, &*webhook.entropy);
-        respond(&request, answer)
+        request.reply(webhook.answer(&request, &edit, &*webhook.entropy))
     });
     with_key
         .await
-        .map_err(|error| (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))
+        .map_err(|error| (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?
 }
 
 /// Generates no SSH key, and records whether one was needed.
@@ -83,84 +91,69 @@ impl Entropy for NoKeyGeneration<'_> {
     }
 }
 
-pub(super) fn request_of(
-    review: Review,
-) -> Result<AdmissionRequest<DynamicObject>, (StatusCode, String)> {
-    let no_request = "the AdmissionReview has no request";
-    (review.try_into()).map_err(|_| (StatusCode::BAD_REQUEST, no_request.to_owned()))
-}
-
-pub(super) fn respond(request: &AdmissionRequest<DynamicObject>, answer: Answer) -> Json<Review> {
-    let response = answer.unwrap_or_else(|status| {
-        let mut response = AdmissionResponse::from(request);
-        (response.allowed, response.result) = (false, *status);
-        response
-    });
-    Json(response.into_review())
-}
-
 impl Webhook {
     /// Admits or refuses a deletion.
-    async fn guard(&self, review: &AdmissionRequest<DynamicObject>) -> Answer {
+    async fn guard(&self, review: &ReviewRequest) -> Answer {
         let guarded =
             self.gates.machine_pool && self.kind.name() == AzureManagedMachinePool::kind(&());
-        let Some(pool) = review.old_object.as_ref().filter(|_| guarded) else {
-            return Ok(review.into());
+        let Some(pool) = review.deleted()?.filter(|_| guarded) else {
+            return Ok(review.allowed());
         };
-        match system_pool::denial_reason(self.kube.clone(), pool).await {
-            Ok(None) => Ok(review.into()),
-            Ok(Some(why)) => Err(Status::failure(&why, "Forbidden").with_code(403).boxed()),
+        match system_pool::denial_reason(self.kube.clone(), &pool).await {
+            Ok(None) => Ok(review.allowed()),
+            Ok(Some(why)) => Err(forbidden(&why)),
             Err(error) => Err(internal_error(format!(
                 "cannot tell whether this is the last System pool, so try again: {error}"
             ))),
         }
     }
 
-    /// Whether this is an update of the ledger by anyone other than the manager.
-    async fn must_keep_ledger(
-        &self,
-        review: &AdmissionRequest<DynamicObject>,
-    ) -> Result<bool, Box<Status>> {
-        let both = review.object.as_ref().zip(review.old_object.as_ref());
-        let changes_it = both.is_some_and(|(new, old)| {
-            new.annotations().get(LEDGER) != old.annotations().get(LEDGER)
-        });
-        if !changes_it || matches!(self.phase, Phase::Validate) {
-            return Ok(false);
-        }
-        let user = review.user_info.username.as_deref();
-        let is_manager = self.manager.is(&self.kube, user).await.map_err(|error| {
-            internal_error(format!(
-                "cannot tell who may change annotation {LEDGER}, so try again: {error}"
-            ))
-        })?;
-        Ok(!is_manager)
+    /// No rule refuses an update that leaves the spec alone. The manager's own needs no defaults
+    /// either, because the planners apply those that a stored object lacks.
+    async fn has_nothing_to_do(&self, review: &ReviewRequest) -> bool {
+        review.leaves_spec_alone()
+            && (self.phase == Phase::Validate
+                || matches!(self.manager.is(&self.kube, review.user()).await, Ok(true)))
     }
 
-    fn answer(
-        &self,
-        review: &AdmissionRequest<DynamicObject>,
-        keeps_ledger: bool,
-        entropy: &dyn Entropy,
-    ) -> Answer {
-        let mut response = AdmissionResponse::from(review);
-        let old = match (&review.operation, &review.old_object) {
-            (Operation::Create, _) => None,
-            (Operation::Update, Some(old)) => Some(json!(old)),
-            (Operation::Update, None) => return Err(bad_request("the update has no oldObject")),
-            (Operation::Delete | Operation::Connect, _) => return Ok(response),
+    async fn edit(&self, review: &ReviewRequest) -> Result<Edit, Box<Status>> {
+        let is_mutation = self.phase == Phase::Mutate;
+        let with_managed_fields = is_mutation && self.kind.reads_managed_fields();
+        let old = match review.operation {
+            Operation::Update => Some(
+                decode(review.old_object.as_ref(), with_managed_fields)?
+                    .ok_or_else(|| bad_request("the update has no oldObject"))?,
+            ),
+            _ => None,
         };
-        let object = json!(review.object);
+        let object = decode(review.object.as_ref(), with_managed_fields)?.unwrap_or_default();
         let kind = self.kind.name();
         if Kind::of(&object).map(Kind::name) != Some(kind) {
             return Err(bad_request(&format!(
                 "the object is not an {kind} of {GROUP}/{VERSION}"
             )));
         }
+        let changes_ledger = (old.as_ref()).is_some_and(|it| ledger::of(it) != ledger::of(&object));
+        let unknown_user = |error| {
+            internal_error(format!(
+                "cannot tell who may change annotation {LEDGER}, so try again: {error}"
+            ))
+        };
+        let is_manager = self.manager.is(&self.kube, review.user());
+        Ok(Edit {
+            must_keep_ledger: is_mutation
+                && changes_ledger
+                && !is_manager.await.map_err(unknown_user)?,
+            object,
+            old,
+        })
+    }
 
+    fn answer(&self, review: &ReviewRequest, edit: &Edit, entropy: &dyn Entropy) -> Answer {
+        let mut response = review.allowed();
         let request = Request {
-            object: &object,
-            old: old.as_ref(),
+            object: &edit.object,
+            old: edit.old.as_ref(),
             dry_run: review.dry_run,
             gates: self.gates,
         };
@@ -172,10 +165,10 @@ impl Webhook {
                     .kind
                     .mutate(&request, entropy)
                     .map_err(internal_error)?;
-                if let Some(old) = old.as_ref().filter(|_| keeps_ledger) {
+                if let Some(old) = request.old.filter(|_| edit.must_keep_ledger) {
                     warnings.extend(ledger::keep(&mut verdict.object, old));
                 }
-                let patch = json_patch::diff(&object, &verdict.object);
+                let patch = json_patch::diff(request.object, &verdict.object);
                 if verdict.report.allows() && !patch.is_empty() {
                     response = response.with_patch(patch).map_err(internal_error)?;
                 }
@@ -185,7 +178,8 @@ impl Webhook {
         warnings.extend(report.warnings.iter().map(ToString::to_string));
         response.warnings = Some(warnings).filter(|it| !it.is_empty());
         if !report.allows() {
-            (response.allowed, response.result) = (false, invalid(kind, request.name(), &report));
+            let status = invalid(self.kind.name(), request.name(), &report);
+            (response.allowed, response.result) = (false, status);
         }
         Ok(response)
     }
@@ -216,16 +210,4 @@ fn invalid(kind: &str, name: &str, report: &Report) -> Status {
         causes: causes.collect(),
         retry_after_seconds: 0,
     })
-}
-
-fn bad_request(message: &str) -> Box<Status> {
-    Status::failure(message, "BadRequest")
-        .with_code(400)
-        .boxed()
-}
-
-pub(super) fn internal_error(error: impl ToString) -> Box<Status> {
-    Status::failure(&error.to_string(), "InternalError")
-        .with_code(500)
-        .boxed()
 }

@@ -3,25 +3,57 @@
 
 use axum::Json;
 use http::StatusCode;
-use kube::core::Status;
-use kube::core::conversion::{ConversionRequest, ConversionResponse, ConversionReview};
+use kube::core::{Status, TypeMeta};
+use serde::{Deserialize, Serialize};
 
-use crate::api::conversion::convert;
+use super::raw::RawObject;
+use crate::api::conversion::{FIELDS, convert};
+
+/// kube's own types would decode all of each object, and a review can hold thousands.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Review {
+    #[serde(flatten)]
+    types: TypeMeta,
+    #[serde(skip_serializing)]
+    request: Option<Request>,
+    #[serde(skip_deserializing)]
+    response: Option<Response>,
+}
+
+#[derive(Deserialize)]
+struct Request {
+    uid: String,
+    #[serde(rename = "desiredAPIVersion")]
+    desired_api_version: String,
+    objects: Vec<RawObject>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Response {
+    uid: String,
+    result: Status,
+    converted_objects: Vec<RawObject>,
+}
 
 pub(super) async fn serve(
-    Json(review): Json<ConversionReview>,
-) -> Result<Json<ConversionReview>, (StatusCode, String)> {
-    let mut request = ConversionRequest::from_review(review)
-        .map_err(|error| (StatusCode::BAD_REQUEST, error.to_string()))?;
-    let converted: Result<Vec<_>, _> = request
-        .objects
-        .drain(..)
-        .map(|object| convert(object, &request.desired_api_version))
-        .collect();
-    let response = ConversionResponse::for_request(request);
-    let response = match converted {
-        Ok(objects) => response.success(objects),
-        Err(error) => response.failure(Status::failure(&error.to_string(), "BadRequest")),
+    Json(mut review): Json<Review>,
+) -> Result<Json<Review>, (StatusCode, &'static str)> {
+    let no_request = "the ConversionReview has no request";
+    let request = (review.request.take()).ok_or((StatusCode::BAD_REQUEST, no_request))?;
+    let converted = request.objects.into_iter().map(|mut object| {
+        let fields = convert(object.take(&FIELDS)?, &request.desired_api_version)?;
+        object.extend(&fields)?;
+        anyhow::Ok(object)
+    });
+    let (result, converted_objects) = match converted.collect() {
+        Ok(objects) => (Status::success(), objects),
+        Err(error) => (Status::failure(&error.to_string(), "BadRequest"), vec![]),
     };
-    Ok(Json(response.into_review()))
+    review.response = Some(Response {
+        uid: request.uid,
+        result,
+        converted_objects,
+    });
+    Ok(Json(review))
 }

@@ -30,10 +30,14 @@ impl Manager {
     }
 }
 
+/// The annotation, or null.
+pub(super) fn of(object: &Value) -> &Value {
+    &object["metadata"]["annotations"][LEDGER]
+}
+
 /// Undoes what an update does to the ledger, and returns a warning that says so. A ledger
 /// that cannot be read may be removed, and is then rebuilt.
 pub(super) fn keep(object: &mut Value, old: &Value) -> Option<String> {
-    let of = |object: &Value| object["metadata"]["annotations"][LEDGER].clone();
     let (sent, stored) = (of(object), of(old));
     let is_unreadable = || stored.as_str().is_some_and(|it| Ledger::parse(it).is_err());
     if sent == stored || (sent.is_null() && is_unreadable()) {

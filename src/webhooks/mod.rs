@@ -10,6 +10,8 @@ mod hooks;
 mod ledger;
 mod limits;
 mod protection;
+mod raw;
+mod review;
 mod system_pool;
 
 use std::sync::Arc;

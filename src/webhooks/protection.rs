@@ -4,17 +4,9 @@
 //! the others gets through then, the controllers keep its Azure resources.
 
 use axum::{Json, extract::State};
-use http::StatusCode;
-use kube::{
-    Api, Client, ResourceExt,
-    api::ListParams,
-    core::{
-        DynamicObject, Status,
-        admission::{AdmissionRequest, Operation},
-    },
-};
+use kube::{Api, Client, ResourceExt, api::ListParams, core::DynamicObject};
 
-use super::admission::{Review, internal_error, request_of, respond};
+use super::review::{Answer, Reply, Review, ReviewRequest, forbidden, internal_error};
 use crate::{
     api::{
         AzureCluster, AzureManagedControlPlane, DELETION_PROTECTION,
@@ -29,32 +21,32 @@ use crate::{
 
 pub(super) const PATH: &str = "/validate-deletion-protection";
 
-pub(super) async fn serve(
-    State(kube): State<Client>,
-    Json(review): Json<Review>,
-) -> Result<Json<Review>, (StatusCode, String)> {
-    let request = request_of(review)?;
-    let answer = match denial_reason(kube, &request).await {
-        Ok(None) => Ok((&request).into()),
-        Ok(Some(why)) => Err(Status::failure(&why, "Forbidden").with_code(403).boxed()),
+pub(super) async fn serve(State(kube): State<Client>, Json(review): Json<Review>) -> Reply {
+    let request = review.into_request()?;
+    request.reply(answer(kube, &request).await)
+}
+
+async fn answer(kube: Client, request: &ReviewRequest) -> Answer {
+    // `clusterctl move` has made a copy by now.
+    let is_moved = |it: &DynamicObject| it.annotations().contains_key(DELETE_FOR_MOVE);
+    let Some(object) = request.deleted()?.filter(|it| !is_moved(it)) else {
+        return Ok(request.allowed());
+    };
+    match denial_reason(kube, &request.kind.kind, &object).await {
+        Ok(None) => Ok(request.allowed()),
+        Ok(Some(why)) => Err(forbidden(&why)),
         Err(error) => Err(internal_error(format!(
             "cannot tell whether a protected Cluster needs this object, so try again: {error}"
         ))),
-    };
-    Ok(respond(&request, answer))
+    }
 }
 
 async fn denial_reason(
     kube: Client,
-    request: &AdmissionRequest<DynamicObject>,
+    kind: &str,
+    object: &DynamicObject,
 ) -> kube::Result<Option<String>> {
-    let is_deletion = request.operation == Operation::Delete;
-    let object = request.old_object.as_ref().filter(|_| is_deletion);
-    // `clusterctl move` has made a copy by now.
-    let Some(object) = object.filter(|it| !it.annotations().contains_key(DELETE_FOR_MOVE)) else {
-        return Ok(None);
-    };
-    let (kind, name) = (request.kind.kind.as_str(), object.name_any());
+    let name = object.name_any();
     let in_namespace = match kind {
         "Cluster" => {
             let command = unprotect_command(object);

@@ -255,7 +255,10 @@ fn a_cluster_holds_the_identity_of_its_namespace_with_capzs_finalizers() {
     ];
     let expected = suffixes.map(|it| format!("azurecluster.infrastructure.cluster.x-k8s.io/{it}"));
     assert_eq!(
-        finalizers("azurecluster.infrastructure.cluster.x-k8s.io", &cluster),
+        finalizers(
+            "azurecluster.infrastructure.cluster.x-k8s.io",
+            &capz::model::ObjectName::of(&cluster)
+        ),
         expected
     );
 }

@@ -274,5 +274,5 @@ fn type_of(id: &str) -> Option<String> {
     let segments = segments(id).filter(|it| it.len() % 2 == 0 && is_azure_id(id))?;
     let path = format!("/{}", segments.join("/"));
     azure_id::provider(&path)?;
-    Some(Vec::from_iter(azure_id::type_parts(&path)).join("/"))
+    Some(azure_id::type_name(&path))
 }

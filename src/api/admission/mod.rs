@@ -86,6 +86,8 @@ pub struct Verdict {
 pub(super) trait Rules: Clone + Serialize + DeserializeOwned {
     /// Whether CAPZ stored empty objects where we store nothing.
     const HAS_PLACEHOLDERS: bool = true;
+    /// Unless this is set, a request's objects may come without `metadata.managedFields`.
+    const READS_MANAGED_FIELDS: bool = false;
 
     /// Fills in the defaults that follow from the request alone.
     fn set_defaults(&mut self, _request: &Request) {}
@@ -128,6 +130,7 @@ pub struct Kind {
     definition: fn() -> CustomResourceDefinition,
     /// Built at its first use, as most installations have objects of few kinds.
     schema: OnceLock<Schema>,
+    reads_managed_fields: bool,
     mutate: Option<Mutate>,
     validate: fn(&Request) -> Report,
 }
@@ -141,6 +144,7 @@ macro_rules! kinds {
             name: stringify!($name),
             definition: definition::<$name>,
             schema: OnceLock::new(),
+            reads_managed_fields: $spec::READS_MANAGED_FIELDS,
             mutate: kinds!(@ $spec $($defaults)?),
             validate: validate::<$spec>,
         }),*]
@@ -206,6 +210,11 @@ impl Kind {
     /// Whether the kind has a defaulting webhook.
     pub fn has_defaults(&self) -> bool {
         self.mutate.is_some()
+    }
+
+    /// Whether its defaults depend on `metadata.managedFields`.
+    pub fn reads_managed_fields(&self) -> bool {
+        self.reads_managed_fields
     }
 
     /// The defaulting webhook. Whatever no default changes stays exactly as it was sent.

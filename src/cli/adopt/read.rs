@@ -156,7 +156,7 @@ impl State {
                 text(&spec["infrastructureRef"]["kind"]),
             ) {
                 ("Machine", "AzureMachine") => {
-                    let Some(object) = inspector.azure_machine(namespace, ours) else {
+                    let Some(object) = inspector.azure_machine(namespace, ours).await? else {
                         continue;
                     };
                     // Its deletion is advised, so the list and a read must agree.

@@ -4,12 +4,13 @@
 //! other write, to Kubernetes or to Azure. So they keep their order, in fewer requests.
 
 use json_patch::jsonptr::PointerBuf;
-use kube::api::Patch;
+use kube::{Error::BuildRequest, api::Patch};
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{Executor, api, patch_params};
+use super::{Executor, patch_params, requests};
 use crate::{
-    api::LEDGER,
+    api::{LEDGER, WithoutManagedFields},
     controllers::error::ReconcileError,
     engine::LedgerStore,
     model::{Ledger, Problem, Reason},
@@ -86,13 +87,19 @@ impl Executor<'_> {
     }
 
     async fn patch(&mut self, patch: Patch<Value>) -> Result<(), ReconcileError> {
-        let (api, name) = (api(&self.cx.kube, &self.target), &self.target.name);
-        let patched = api
-            .patch_metadata(&name.name, &patch_params(), &patch)
-            .await;
-        self.metadata = patched
-            .map_err(ReconcileError::kube("update", name))?
-            .metadata;
+        #[derive(Deserialize)]
+        struct Patched {
+            metadata: WithoutManagedFields,
+        }
+        let (kube, name) = (&self.cx.kube, &self.target.name);
+        let request =
+            requests(kube, &self.target).patch_metadata(&name.name, &patch_params(), &patch);
+        let call = async {
+            kube.request::<Patched>(request.map_err(BuildRequest)?)
+                .await
+        };
+        let patched = call.await.map_err(ReconcileError::kube("update", name))?;
+        self.metadata = patched.metadata.0;
         Ok(())
     }
 

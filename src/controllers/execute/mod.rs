@@ -10,8 +10,11 @@ mod metadata;
 
 use k8s_openapi::api::core::v1::ObjectReference;
 use kube::{
-    Api, ResourceExt,
+    Api,
+    Error::BuildRequest,
+    ResourceExt,
     api::{DynamicObject, ObjectMeta, Patch, PatchParams, PostParams},
+    core::Request,
     runtime::events::{Event, EventType, Recorder, Reporter},
 };
 use serde_json::{Value, json};
@@ -31,7 +34,7 @@ pub struct Executor<'a> {
     cx: &'a Context,
     target: Target,
     reference: ObjectReference,
-    /// Of the reconciled object, as the API server last returned it.
+    /// What writes depend on of the reconciled object's, as the API server last returned it.
     metadata: ObjectMeta,
     /// The generation that this reconcile acts on.
     generation: Option<i64>,
@@ -44,7 +47,14 @@ impl<'a> Executor<'a> {
             cx,
             target: Target::of(object),
             reference: object.object_ref(&()),
-            metadata: object.meta().clone(),
+            metadata: ObjectMeta {
+                uid: object.uid(),
+                resource_version: object.resource_version(),
+                generation: object.meta().generation,
+                annotations: object.meta().annotations.clone(),
+                finalizers: object.meta().finalizers.clone(),
+                ..ObjectMeta::default()
+            },
             generation: object.meta().generation,
             unsent: metadata::Unsent::default(),
         }
@@ -107,13 +117,24 @@ impl<'a> Executor<'a> {
     }
 
     async fn replace_status(&self, status: Value) -> Result<(), ReconcileError> {
-        let patch = Patch::<Value>::Json(json_patch([
+        let patch = Patch::Json(json_patch([
             json!({ "op": "test", "path": "/metadata/uid", "value": self.metadata.uid }),
             json!({ "op": "add", "path": "/status", "value": status }),
         ]));
-        let (api, name) = (api(&self.cx.kube, &self.target), &self.target.name);
-        let patched = api.patch_status(&name.name, &patch_params(), &patch).await;
-        patched.map_err(ReconcileError::kube("update the status of", name))?;
+        let name = &self.target.name;
+        let request = requests(&self.cx.kube, &self.target).patch_subresource::<Value>(
+            "status",
+            &name.name,
+            &patch_params(),
+            &patch,
+        );
+        let call = async {
+            self.cx
+                .kube
+                .request_text(request.map_err(BuildRequest)?)
+                .await
+        };
+        (call.await).map_err(ReconcileError::kube("update the status of", name))?;
         Ok(())
     }
 
@@ -182,6 +203,11 @@ fn name_is_taken(name: &str) -> Problem {
 
 fn api(kube: &kube::Client, target: &Target) -> Api<DynamicObject> {
     Api::namespaced_with(kube.clone(), &target.name.namespace, &target.resource)
+}
+
+/// For the frequent writes, where `Api` would decode all of an answer that we have no use for.
+fn requests(kube: &kube::Client, target: &Target) -> Request {
+    Request::new(api(kube, target).resource_url())
 }
 
 fn patch_params() -> PatchParams {

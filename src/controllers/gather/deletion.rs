@@ -62,8 +62,8 @@ async fn ends_cluster<K: Gather>(reader: &Reader, object: &K, cluster: &Cluster)
 
 fn is_infrastructure_deleting(reader: &Reader, cluster: &Cluster) -> bool {
     fn is<K: Gather>(reader: &Reader, cluster: &Cluster, name: Option<&str>) -> bool {
-        let object = name.and_then(|it| reader.caches.get::<K>(namespace(cluster), it));
-        object.is_some_and(|it| is_deleting(&*it))
+        let object = name.and_then(|it| reader.caches.summary::<K>(namespace(cluster), it));
+        object.is_some_and(|it| it.is_deleting)
     }
     let (infrastructure, control_plane) = (
         &cluster.spec.infrastructure_ref,

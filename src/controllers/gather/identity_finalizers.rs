@@ -81,7 +81,8 @@ async fn move_finalizer<K: Gather>(
     to: Option<&AzureClusterIdentity>,
 ) -> Result<Changes> {
     let (reader, origin, mut changes) = (scope.reader, &scope.ledger.origin, Changes::default());
-    let Some(ours) = K::FINALIZER.map(|prefix| finalizers(prefix, &scope.object)) else {
+    let Some(ours) = K::FINALIZER.map(|prefix| finalizers(prefix, &ObjectName::of(&scope.object)))
+    else {
         return Ok(changes);
     };
     let is_ours = |finalizer: &str| ours.iter().any(|it| it == finalizer);
@@ -248,14 +249,15 @@ impl Users {
         if count == 0 {
             return Ok(());
         }
-        let cached = K::store(&reader.caches).state();
-        for finalizer in cached.iter().flat_map(|it| finalizers(prefix, &**it)) {
+        let cached = K::summaries(&reader.caches).state();
+        for finalizer in cached.iter().flat_map(|it| finalizers(prefix, &it.name)) {
             gone.remove(&finalizer);
         }
         // Another manager may have the object, so only the API server can say that it is gone.
         if !gone.is_empty() {
             let listed = reader.list::<PartialObjectMeta<K>>(None, "").await?;
-            for finalizer in listed.iter().flat_map(|it| finalizers(prefix, it)) {
+            let names = listed.iter().map(ObjectName::of);
+            for finalizer in names.flat_map(|it| finalizers(prefix, &it)) {
                 gone.remove(&finalizer);
             }
         }

@@ -68,8 +68,8 @@ impl Inspector {
         })
     }
 
-    pub fn azure_machine(&self, namespace: &str, name: &str) -> Option<Arc<AzureMachine>> {
-        self.0.caches.get(namespace, name)
+    pub async fn azure_machine(&self, namespace: &str, name: &str) -> Result<Option<AzureMachine>> {
+        Ok(self.0.get(namespace, name).await?)
     }
 
     pub fn pool(&self, namespace: &str, name: &str) -> Option<Arc<AzureMachinePool>> {
@@ -166,7 +166,7 @@ impl Inspector {
             orphans.retain(|id, _| of_machines.iter().any(|it| id.is(it)));
         }
         Ok(Inspection {
-            claims: claimants.cached_claims(),
+            claims: claimants.current_claims().await?,
             listed: members.iter().filter_map(Id::in_body).collect(),
             object: described.object,
             infra: found.infra,
@@ -203,7 +203,7 @@ impl Inspector {
         let reference = &machine.spec.infrastructure_ref;
         // A VM that never finished provisioning has no provider id.
         let id = match machine.azure_machine() {
-            Some(name) => (self.azure_machine(namespace, name))
+            Some(name) => (self.azure_machine(namespace, name).await?)
                 .map(|it| Names::new(&it, found.infra.group()).vm()),
             None => (self
                 .0

@@ -46,21 +46,21 @@ pub use self::{
     scope::Scope,
 };
 use super::{
-    cache::{Cached, Caches},
+    cache::{Caches, Summarized},
     error::ReconcileError,
 };
 use crate::{
     api::capi::Cluster,
     arm::Client,
     engine::Engine,
-    model::Report,
-    plan::{InfraKind, Planner},
+    model::{ObjectName, Report},
+    plan::Planner,
 };
 
 type Result<T, E = ReconcileError> = std::result::Result<T, E>;
 
 /// The part of a reconcile that differs from kind to kind, and is not pure.
-pub trait Gather: InfraKind + Cached {
+pub trait Gather: Summarized {
     type Input: Planner<Self::Status>;
 
     const CALLS_AZURE: bool = true;
@@ -101,12 +101,12 @@ pub trait Gather: InfraKind + Cached {
     }
 
     /// Whether it has work to do although it is `Ready`, and so cannot wait after a start.
-    fn needs_reconcile_at_startup(&self, _: &Caches) -> bool {
+    fn needs_reconcile_at_startup(_: &Caches, _: &ObjectName) -> bool {
         false
     }
 
     /// The least time from one reconcile to the next, where each costs many calls.
-    fn shortest_interval(&self) -> Duration {
+    fn shortest_interval(_: &Caches, _: &ObjectName) -> Duration {
         Duration::ZERO
     }
 }

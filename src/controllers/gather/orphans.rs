@@ -1,9 +1,6 @@
 //! Looks for a cluster's orphans: one list of each of its resource groups, against what its objects claim.
 
-use std::{
-    borrow::Borrow,
-    collections::{BTreeMap, BTreeSet},
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use futures::future::try_join_all;
 use kube::ResourceExt;
@@ -20,7 +17,7 @@ use crate::{
     controllers::error::ReconcileError,
     model::{ErrorClass, Id, ObjectName, Observed, Phase, Problem, Reason, Report, kind},
     plan::{
-        Infra, InfraKind,
+        Infra,
         group::{
             Contents,
             orphans::{self, CONDITION, Claims},
@@ -40,15 +37,19 @@ pub struct Claimants<'a> {
 }
 
 impl Claimants<'_> {
-    fn cached<K: Gather>(self) -> Vec<std::sync::Arc<K>> {
-        K::store(&self.reader.caches).state_filter(|it| it.cluster_name() == Some(self.cluster))
+    fn add_ledgers<K: Gather>(self, claims: &mut Claims) {
+        let caches = &self.reader.caches;
+        for object in caches.summaries::<K>(|it| it.is_of_cluster(self.cluster)) {
+            claims.add_ledger(object.stored_ledger());
+        }
     }
 
-    pub fn cached_claims(self) -> Claims {
-        self.claims(
-            &self.cached::<AzureMachine>(),
-            &self.cached::<AzureMachinePool>(),
-        )
+    /// Enough to rule most resources out. It lacks what a machine or a pool is about to adopt.
+    fn cached_claims(self) -> Claims {
+        let mut claims = self.claims(&[], &[]);
+        self.add_ledgers::<AzureMachine>(&mut claims);
+        self.add_ledgers::<AzureMachinePool>(&mut claims);
+        claims
     }
 
     /// The caches may lag, or lack the objects of another manager.
@@ -63,14 +64,10 @@ impl Claimants<'_> {
         Ok(self.claims(&machines, &pools))
     }
 
-    fn claims(
-        self,
-        machines: &[impl Borrow<AzureMachine>],
-        pools: &[impl Borrow<AzureMachinePool>],
-    ) -> Claims {
+    fn claims(self, machines: &[AzureMachine], pools: &[AzureMachinePool]) -> Claims {
         let (mut claims, caches) = (Claims::default(), &self.reader.caches);
         let infra = |its: &str| self.infra.filter(|_| its == self.namespace);
-        for machine in machines.iter().map(Borrow::borrow) {
+        for machine in machines {
             claims.add_machine(machine, infra(namespace(machine)));
         }
         // A pool gets the label of its Cluster only once that is not paused.
@@ -82,15 +79,11 @@ impl Claimants<'_> {
         for pool in names.filter_map(|it| caches.get::<AzureMachinePool>(self.namespace, it)) {
             claims.add_pool(&pool, self.infra);
         }
-        for pool in pools.iter().map(Borrow::borrow) {
+        for pool in pools {
             claims.add_pool(pool, infra(namespace(pool)));
         }
-        for cluster in self.cached::<AzureCluster>() {
-            claims.add_ledger(cluster.stored_ledger());
-        }
-        for control_plane in self.cached::<AzureManagedControlPlane>() {
-            claims.add_ledger(control_plane.stored_ledger());
-        }
+        self.add_ledgers::<AzureCluster>(&mut claims);
+        self.add_ledgers::<AzureManagedControlPlane>(&mut claims);
         claims
     }
 
@@ -103,7 +96,7 @@ impl Claimants<'_> {
         known: &BTreeSet<Id>,
     ) -> Result<BTreeMap<Id, Value>> {
         let mut listed = orphans::find(members, observed, &self.cached_claims());
-        if !listed.keys().all(|it| known.contains(it)) {
+        if !listed.is_empty() {
             listed = orphans::find(members, observed, &self.current_claims().await?);
         }
         let confirm = async |id: Id, listed: &Value| {

@@ -19,7 +19,7 @@ use crate::{
     },
     controllers::{cache::Caches, error::catch_problem},
     engine::Engine,
-    model::{Report, kind},
+    model::{ObjectName, Report, kind},
     plan::{
         InfraKind,
         pool::{
@@ -147,11 +147,14 @@ impl Gather for AzureMachinePool {
         Ok(owner.is_some_and(|it| it.azure_pool() == Some(&self.name_any())))
     }
 
-    fn needs_reconcile_at_startup(&self, caches: &Caches) -> bool {
-        let name = capi::owner(self, "MachinePool").unwrap_or_default();
+    fn needs_reconcile_at_startup(caches: &Caches, name: &ObjectName) -> bool {
+        let Some(object) = caches.get::<Self>(&name.namespace, &name.name) else {
+            return true;
+        };
+        let name = capi::owner(&*object, "MachinePool").unwrap_or_default();
         let (Some(owner), Some(status)) = (
-            caches.get::<MachinePool>(namespace(self), name),
-            &self.status,
+            caches.get::<MachinePool>(namespace(&*object), name),
+            &object.status,
         ) else {
             return true;
         };
@@ -163,11 +166,11 @@ impl Gather for AzureMachinePool {
         };
         desired.externally_scaled
             || is_deleting(&*owner)
-            || desired.replicas != self.spec.provider_id_list.len()
+            || desired.replicas != object.spec.provider_id_list.len()
             || (desired.replicas > 0 && desired.version != status.version)
-            || cache::has_work(self)
+            || cache::has_work(&object)
             || (caches.pool_machines)
-                .find(|it| plan::is_member(it, self) && is_going(it.meta()))
+                .find(|it| plan::is_member(it, &object) && is_going(it.meta()))
                 .is_some()
             || (caches.machines)
                 .find(|it| is_going(it.meta()) && capi::owner(it, "MachinePool") == Some(name))
@@ -175,8 +178,11 @@ impl Gather for AzureMachinePool {
     }
 
     /// Each Node that joins wakes the pool, which then lists all its instances.
-    fn shortest_interval(&self) -> Duration {
-        let further_pages = self.spec.provider_id_list.len().saturating_sub(1) / plan::PAGE;
+    fn shortest_interval(caches: &Caches, name: &ObjectName) -> Duration {
+        let Some(object) = caches.get::<Self>(&name.namespace, &name.name) else {
+            return Duration::ZERO;
+        };
+        let further_pages = object.spec.provider_id_list.len().saturating_sub(1) / plan::PAGE;
         Duration::from_secs(further_pages as u64)
     }
 }

@@ -6,7 +6,8 @@ use kube::ResourceExt;
 
 use super::{Gather, Reader, Scope};
 use crate::{
-    api::{AzureCluster, AzureManagedControlPlane, LEDGER, capi::is_deleting, namespace},
+    api::{AzureCluster, AzureManagedControlPlane, capi::is_deleting, namespace},
+    controllers::cache::Cached,
     model::{Id, Problem, Reason},
     plan::{
         InfraKind, SameNameCluster,
@@ -25,7 +26,7 @@ fn describe(object: &impl InfraKind, base_resources: Vec<Id>, is_ready: bool) ->
 
 /// The self-managed and the AKS clusters that have this one's name, in other namespaces.
 fn same_name_clusters<K: Gather>(scope: &Scope<K>) -> Vec<SameNameCluster> {
-    fn others<K: Gather>(reader: &Reader, own: &str, cluster: &str) -> Vec<Arc<K>> {
+    fn others<K: InfraKind + Cached>(reader: &Reader, own: &str, cluster: &str) -> Vec<Arc<K>> {
         (reader.caches).filter(|it: &K| it.cluster_name() == Some(cluster) && namespace(it) != own)
     }
     let (reader, own, cluster) = (
@@ -63,20 +64,16 @@ pub fn no_name_conflict<K: Gather>(
 
 /// Refuses to adopt a VM or scale set that another object claims, as the original of a copy does.
 pub fn not_claimed_by_another<K: Gather>(scope: &Scope<K>, id: &Id) -> Result<(), Problem> {
-    let (object, name) = (&scope.object, id.name().to_ascii_lowercase());
-    let others = scope.reader.caches.filter(|other: &K| {
-        let mentions_it = |text: &String| text.to_ascii_lowercase().contains(&name);
-        other.cluster_name() == object.cluster_name()
-            && other.uid() != object.uid()
-            && other.annotations().get(LEDGER).is_some_and(mentions_it)
-            && other.stored_ledger().claims.contains_key(id)
+    let (object, cluster) = (&scope.object, scope.object.cluster_name());
+    let others = scope.reader.caches.summaries::<K>(|other| {
+        other.cluster.as_deref() == cluster && other.uid != object.meta().uid && other.claims(id)
     });
     let Some(other) = others.first() else {
         return Ok(());
     };
     let kind = K::kind(&());
-    let owner = match namespace(&**other) == namespace(object) {
-        true => format!("{kind} {}", other.name_any()),
+    let owner = match other.name.namespace == namespace(object) {
+        true => format!("{kind} {}", other.name.name),
         false => format!("an {kind} in another namespace"),
     };
     let message = format!(
@@ -108,9 +105,10 @@ pub fn group_contents<K: Gather>(scope: &Scope<K>) -> Contents {
 /// Waits until the cluster has no object of kind `M` left. Deleting its virtual network or resource
 /// group sooner would take running machines with it.
 pub fn all_deleted<M: Gather>(scope: &Scope<impl Gather>) -> Result<(), Problem> {
-    let caches = &scope.reader.caches;
-    let mut members = caches.of_cluster::<M>(namespace(&scope.object), &scope.cluster_name());
-    members.retain(|it| it.has_finalizer());
+    let (namespace, cluster) = (namespace(&scope.object), scope.cluster_name());
+    let members = scope.reader.caches.summaries::<M>(|it| {
+        it.has_finalizer && it.is_of_cluster(&cluster) && it.name.namespace == namespace
+    });
     let Some(first) = members.first() else {
         return Ok(());
     };
@@ -118,7 +116,7 @@ pub fn all_deleted<M: Gather>(scope: &Scope<impl Gather>) -> Result<(), Problem>
         "Nothing is deleted while the cluster has {}s. It has {}, for example {}. Delete the Cluster to remove them.",
         M::kind(&()),
         members.len(),
-        first.name_any()
+        first.name.name
     );
     Err(Problem::new(Reason::WaitingForMachines, message))
 }

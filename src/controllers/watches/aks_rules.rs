@@ -39,12 +39,11 @@ impl Rules<'_> {
         if is_relevant {
             self.wake_cluster_objects(namespace(change.new), change.new.cluster_name());
         }
-        self.wake_if_edited(change);
     }
 
     pub fn managed_pool(&mut self, change: Change<AzureManagedMachinePool>) {
         let new = change.new;
-        self.wake_waiting_control_plane(new);
+        self.wake_waiting_control_plane(namespace(new), new.cluster_name());
         // Another pool may wait for this one's name, or for a System pool to take its place.
         if (change.old).is_none_or(|old| !old.is_up_to_date() && new.is_up_to_date()) {
             self.wake_all(|other: &AzureManagedMachinePool| {
@@ -53,7 +52,6 @@ impl Rules<'_> {
                     && !other.is_up_to_date()
             });
         }
-        self.wake_if_edited(change);
     }
 
     pub(super) fn machine_pool_of_aks(&mut self, change: Change<MachinePool>) {
@@ -61,18 +59,18 @@ impl Rules<'_> {
         for name in change.both().filter_map(MachinePool::managed_pool) {
             if is_relevant {
                 self.wake::<AzureManagedMachinePool>(namespace(change.new), name);
-                self.wake_waiting_control_plane(change.new);
+                let cluster = change.new.labels().get(capi::CLUSTER_NAME);
+                self.wake_waiting_control_plane(namespace(change.new), cluster.map(String::as_str));
             }
         }
     }
 
     /// A control plane waits for its pools before it is created, and before it is deleted.
-    pub(super) fn wake_waiting_control_plane(&mut self, member: &impl kube::Resource) {
-        let cluster = member.labels().get(capi::CLUSTER_NAME).map(String::as_str);
+    pub(super) fn wake_waiting_control_plane(&mut self, in_namespace: &str, cluster: Option<&str>) {
         self.wake_all(|it: &AzureManagedControlPlane| {
             let is_up = it.status.as_ref().is_some_and(|status| status.initialized);
             (!is_up || is_deleting(it))
-                && namespace(it) == namespace(member)
+                && namespace(it) == in_namespace
                 && it.cluster_name() == cluster
         });
     }

@@ -74,7 +74,6 @@ impl Rules<'_> {
                 self.wake::<Secret>(in_namespace, &name);
             }
         }
-        self.wake_if_edited(change);
     }
 
     pub fn aso_control_plane(&mut self, change: Change<AzureASOManagedControlPlane>) {

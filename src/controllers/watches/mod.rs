@@ -2,18 +2,19 @@
 
 mod aks_rules;
 mod aso_rules;
+mod feed;
 mod rules;
+mod watched;
 
-use std::{collections::HashMap, fmt::Debug, sync::Arc};
+use std::fmt::Debug;
 
-use futures::{Stream, StreamExt};
+use futures::{FutureExt, Stream, StreamExt, future::BoxFuture, stream::FuturesUnordered};
 use k8s_openapi::api::core::v1::Secret;
 use kube::{
-    Api, Resource, ResourceExt,
-    core::{DeserializeGuard, NamespaceResourceScope, PartialObjectMeta},
+    Api, Resource,
+    core::{NamespaceResourceScope, PartialObjectMeta},
     runtime::{
         WatchStreamExt,
-        reflector::store::Writer,
         watcher::{
             self, Config,
             Error::{InitialListFailed, WatchError, WatchFailed, WatchStartFailed},
@@ -23,17 +24,13 @@ use kube::{
 };
 use serde::de::DeserializeOwned;
 
-use self::rules::{Change, Rules};
-use super::{
-    Context,
-    cache::{Cached, Writers},
-    error::Explanation,
-    queue::Cause,
+use self::{
+    feed::{Feed, summaries, whole},
+    rules::Rules,
+    watched::{Watched, readable},
 };
-use crate::{
-    api::{Object, capi, namespace},
-    model::ObjectName,
-};
+use super::{Context, cache::Writers, error::Explanation, queue::Cause};
+use crate::api::{AzureMachine, AzureMachineTemplate, AzureManagedCluster, Object, capi};
 
 /// After this many seconds a watch is renewed, so a connection that has gone silent is noticed.
 const WATCH_TIMEOUT: u32 = 55;
@@ -46,28 +43,49 @@ pub async fn run(cx: &Context, writers: Writers) {
             .labels(&format!("{}={value}", capi::WATCH_FILTER)),
         None => all.clone(),
     };
-    tokio::join!(
-        biased;
-        watch(cx, writers.clusters, &ours, Rules::cluster),
-        watch(cx, writers.machines, &ours, Rules::machine),
-        watch(cx, writers.machine_pools, &ours, Rules::machine_pool),
-        watch(cx, writers.identities, &all, Rules::identity),
-        watch(cx, writers.azure_clusters, &ours, Rules::azure_cluster),
-        watch(cx, writers.azure_machines, &ours, Rules::machine_or_pool),
-        watch(cx, writers.templates, &ours, Rules::wake_if_edited),
-        watch(cx, writers.pools, &ours, Rules::pool),
-        watch(cx, writers.pool_machines, &ours, Rules::pool_machine),
-        watch(cx, writers.managed_clusters, &ours, Rules::wake_if_edited),
-        watch(cx, writers.control_planes, &ours, Rules::control_plane),
-        watch(cx, writers.managed_pools, &ours, Rules::managed_pool),
-        watch(cx, writers.aso_clusters, &ours, Rules::aso_member),
-        watch(cx, writers.aso_control_planes, &ours, Rules::aso_control_plane),
-        watch(cx, writers.aso_pools, &ours, Rules::aso_member),
-        watch_secrets(cx, all.clone()),
-    );
+    // An object is cached whole before its summary is, because that starts its reconciles.
+    macro_rules! both {
+        ($cache:ident, $rule:ident, $summary_rule:ident) => {
+            watch(
+                cx,
+                &ours,
+                [
+                    whole(writers.$cache, Rules::$rule),
+                    summaries(writers.summaries.$cache, Rules::$summary_rule),
+                ],
+            )
+        };
+    }
+    let machines = summaries(writers.summaries.azure_machines, Rules::machine_or_pool);
+    let templates = summaries(writers.summaries.templates, Rules::wake_if_edited);
+    let managed_clusters = summaries(writers.summaries.managed_clusters, Rules::wake_if_edited);
+    let watches = [
+        watch(cx, &ours, [whole(writers.clusters, Rules::cluster)]),
+        watch(cx, &ours, [whole(writers.machines, Rules::machine)]),
+        watch(
+            cx,
+            &ours,
+            [whole(writers.machine_pools, Rules::machine_pool)],
+        ),
+        watch(cx, &all, [whole(writers.identities, Rules::identity)]),
+        both!(azure_clusters, azure_cluster, wake_if_edited),
+        watch::<AzureMachine>(cx, &ours, [machines]),
+        watch::<AzureMachineTemplate>(cx, &ours, [templates]),
+        both!(pools, pool, machine_or_pool),
+        both!(pool_machines, pool_machine, wake_if_edited),
+        watch::<AzureManagedCluster>(cx, &ours, [managed_clusters]),
+        both!(control_planes, control_plane, wake_if_edited),
+        both!(managed_pools, managed_pool, wake_if_edited),
+        both!(aso_clusters, aso_member, wake_if_edited),
+        both!(aso_control_planes, aso_control_plane, wake_if_edited),
+        both!(aso_pools, aso_member, wake_if_edited),
+        watch_secrets(cx, all).boxed(),
+    ];
+    // Unlike `join!`, this polls only the watch that has an event.
+    FuturesUnordered::from_iter(watches).collect().await
 }
 
-fn events<K>(cx: &Context, config: Config) -> impl Stream<Item = Event<K>> + Unpin + use<K>
+fn events<K>(cx: &Context, config: Config) -> impl Stream<Item = Event<K>> + Send + Unpin + use<K>
 where
     K: Resource<DynamicType = (), Scope = NamespaceResourceScope>,
     K: Clone + Debug + DeserializeOwned + Send + 'static,
@@ -97,70 +115,26 @@ fn log_failure(kind: &str, error: &watcher::Error) {
     tracing::warn!(%kind, %error, "cannot watch");
 }
 
-/// Applies `rule` to each change, once the cache has it.
-async fn watch<'a, K: Cached>(
+/// Wakes the objects that an event concerns, once every cache has it.
+fn watch<'a, K: Object>(
     cx: &'a Context,
-    mut writer: Writer<K>,
     config: &Config,
-    rule: fn(&mut Rules<'a>, Change<K>),
-) {
-    let (store, mut cause) = (writer.as_reader(), Cause::Startup);
-    let mut events = events::<DeserializeGuard<K>>(cx, config.clone());
-    while let Some(event) = events.next().await {
-        let Some(event) = readable(event) else {
-            continue;
-        };
-        let mut rules = Rules::new(&cx.reader.caches, cause);
-        match &event {
-            Event::Apply(new) => {
-                let old = cx.reader.caches.get::<K>(namespace(new), &new.name_any());
-                writer.apply_watcher_event(&event);
-                rule(&mut rules, Change::new(old.as_deref(), new));
-            }
-            Event::Delete(object) => {
-                writer.apply_watcher_event(&event);
-                rule(&mut rules, Change::new(None, object));
-            }
-            // A list replaces the cache at its end. A later one shows what a broken watch has missed.
-            Event::InitDone => {
-                let by_name = |it: Arc<K>| (ObjectName::of(&*it), it);
-                let mut before: HashMap<_, _> = store.state().into_iter().map(by_name).collect();
-                writer.apply_watcher_event(&event);
-                for new in store.state() {
-                    let old = before.remove(&ObjectName::of(&*new));
-                    rule(&mut rules, Change::new(old.as_deref(), &new));
-                }
-                for deleted in before.values() {
-                    rule(&mut rules, Change::new(None, deleted));
-                }
+    feeds: impl Into<Vec<Feed<'a, K>>>,
+) -> BoxFuture<'a, ()> {
+    let (mut feeds, mut cause) = (feeds.into(), Cause::Startup);
+    let mut events = events::<Watched<K>>(cx, config.clone());
+    Box::pin(async move {
+        while let Some(event) = events.next().await {
+            let Some(event) = readable(event) else {
+                continue;
+            };
+            let mut rules = Rules::new(&cx.reader.caches, cause);
+            feeds.iter_mut().for_each(|feed| feed(&event, &mut rules));
+            rules.send_to(&cx.queue);
+            if matches!(event, Event::InitDone) {
                 cause = Cause::Change;
             }
-            Event::Init | Event::InitApply(_) => writer.apply_watcher_event(&event),
         }
-        rules.send_to(&cx.queue);
-    }
-}
-
-/// One object that we cannot read must not stop the others.
-fn readable<K: Object>(event: Event<DeserializeGuard<K>>) -> Option<Event<K>> {
-    let open = |guard: DeserializeGuard<K>| match guard.0 {
-        Ok(mut object) => {
-            object.meta_mut().managed_fields = None;
-            (object.annotations_mut()).remove("kubectl.kubernetes.io/last-applied-configuration");
-            Some(object)
-        }
-        Err(invalid) => {
-            let (namespace, name) = (invalid.metadata.namespace, invalid.metadata.name);
-            tracing::error!(kind = %K::kind(&()), namespace, name, error = invalid.error, "cannot read an object");
-            None
-        }
-    };
-    Some(match event {
-        Event::Apply(guard) => Event::Apply(open(guard)?),
-        Event::Delete(guard) => Event::Delete(open(guard)?),
-        Event::InitApply(guard) => Event::InitApply(open(guard)?),
-        Event::Init => Event::Init,
-        Event::InitDone => Event::InitDone,
     })
 }
 

@@ -11,33 +11,23 @@ use crate::{
         AzureCluster, AzureClusterIdentity, AzureMachine, AzureMachinePool,
         AzureMachinePoolMachine, AzureMachineTemplate, AzureManagedCluster,
         AzureManagedControlPlane, AzureManagedMachinePool, DELETION_POLICY, DELETION_PROTECTION,
-        GROUP, InstanceStatus, LEDGER,
+        InstanceStatus,
         aso::AzureASOManagedControlPlane,
         capi::{self, Cluster, Machine, MachinePool, is_deleting},
         namespace,
     },
     controllers::{
-        cache::{Cached, Caches},
+        cache::{Cached, Caches, Summarized},
         queue::{Cause, Queue},
+        summary::Summary,
     },
     model::ObjectName,
     plan::{
         InfraKind, cloud_config,
-        group::orphans,
         identity::{SECRET_FINALIZER, finalizers, reference_of, secret_of},
-        machine::join,
         pool::{self, PoolMachine, is_member},
     },
-    services::image,
 };
-
-/// Beside our own, the prefixes of the labels and annotations that a reconcile reads.
-const PREFIXES: [&str; 4] = [
-    capi::GROUP,
-    "clusterctl.cluster.x-k8s.io",
-    "serviceoperator.azure.com",
-    "sigs.k8s.io",
-];
 
 /// An object as it was and as it is.
 pub struct Change<'a, K> {
@@ -96,48 +86,46 @@ impl<'a> Rules<'a> {
         }
     }
 
+    /// The same by their summaries.
+    fn wake_where<K: Summarized>(&mut self, matches: impl Fn(&Summary) -> bool) {
+        if self.cause == Cause::Change {
+            let matching = K::summaries(self.caches).state_filter(matches);
+            (self.woken).extend(matching.iter().map(|it| (it.name.clone(), self.cause)));
+        }
+    }
+
     /// Wakes a Cluster's machines, pools and templates.
     pub(super) fn wake_cluster_objects(&mut self, namespace: &str, cluster: Option<&str>) {
-        fn is_in<K: InfraKind>(in_namespace: &str, cluster: Option<&str>) -> impl Fn(&K) -> bool {
-            move |it| {
-                cluster.is_some()
-                    && crate::api::namespace(it) == in_namespace
-                    && it.cluster_name() == cluster
-            }
-        }
-        self.wake_all::<AzureMachine>(is_in(namespace, cluster));
-        self.wake_all::<AzureMachineTemplate>(is_in(namespace, cluster));
-        self.wake_all::<AzureMachinePool>(is_in(namespace, cluster));
-        self.wake_all::<AzureMachinePoolMachine>(is_in(namespace, cluster));
-        self.wake_all::<AzureManagedCluster>(is_in(namespace, cluster));
-        self.wake_all::<AzureManagedMachinePool>(is_in(namespace, cluster));
+        let Some(cluster) = cluster else {
+            return;
+        };
+        let is_in = |it: &Summary| it.is_of_cluster(cluster) && it.name.namespace == namespace;
+        self.wake_where::<AzureMachine>(is_in);
+        self.wake_where::<AzureMachineTemplate>(is_in);
+        self.wake_where::<AzureMachinePool>(is_in);
+        self.wake_where::<AzureMachinePoolMachine>(is_in);
+        self.wake_where::<AzureManagedCluster>(is_in);
+        self.wake_where::<AzureManagedMachinePool>(is_in);
     }
 
     /// Wakes an object of ours that someone else has changed.
-    pub fn wake_if_edited<K: InfraKind>(&mut self, change: Change<K>) {
+    pub fn wake_if_edited(&mut self, change: Change<Summary>) {
         let Change { old, new } = change;
-        let metadata = |it: &K| {
-            let it = it.meta();
-            let keys = [&it.labels, &it.annotations].map(|all| {
-                let all = all.iter().flatten().filter(|(key, _)| is_read(key));
-                Vec::from_iter(all.map(|(key, value)| (key.clone(), value.clone())))
-            });
-            let owners = it.owner_references.clone();
-            (it.uid.clone(), keys, owners, it.deletion_timestamp.clone())
-        };
-        let lost_finalizer = old.is_some_and(K::has_finalizer) && !new.has_finalizer();
+        let lost_finalizer = old.is_some_and(|it| it.has_finalizer) && !new.has_finalizer;
         // A restore from backup drops the status.
-        let lost_status = old.is_some_and(|old| old.status().is_some()) && new.status().is_none();
-        if change.affects(metadata) || lost_finalizer || lost_status {
-            self.wake::<K>(namespace(new), &new.name_any());
-        } else if change.affects(|it| it.meta().generation) {
-            let cause = new.meta().generation.map_or(self.cause, Cause::Generation);
-            self.woken.entry(ObjectName::of(new)).or_insert(cause);
+        let lost_status = old.is_some_and(|it| it.has_status) && !new.has_status;
+        if change.affects(|it| it.metadata_digest) || lost_finalizer || lost_status {
+            self.woken.insert(new.name.clone(), self.cause);
+        } else if change.affects(|it| it.generation) {
+            let cause = new.generation.map_or(self.cause, Cause::Generation);
+            self.woken.entry(new.name.clone()).or_insert(cause);
         }
         // Its finalizer on an identity counts only while it exists.
-        if let Some(prefix) = K::FINALIZER.filter(|_| old.is_none() && self.cause == Cause::Change)
+        if let Some(prefix) = new
+            .finalizer
+            .filter(|_| old.is_none() && self.cause == Cause::Change)
         {
-            let its = finalizers(prefix, new);
+            let its = finalizers(prefix, &new.name);
             let has_one =
                 |it: &AzureClusterIdentity| its.iter().any(|its| it.finalizers().contains(its));
             for identity in self.caches.identities.state_filter(has_one) {
@@ -169,8 +157,8 @@ impl<'a> Rules<'a> {
         // The VM may have been stopped.
         let lost_node = change.old.is_some_and(Machine::is_node_ready) && !new.is_node_ready();
         let is_overdue = |name| {
-            let object = self.caches.get::<AzureMachine>(namespace, name);
-            object.is_some_and(|it| has_condition(&*it, join::CONDITION))
+            let object = self.caches.summary::<AzureMachine>(namespace, name);
+            object.is_some_and(|it| it.reports_overdue_node)
         };
         // Its `providerID` is only a copy of the AzureMachine's.
         let is_edited = change.affects(|Machine { spec, .. }| {
@@ -213,26 +201,22 @@ impl<'a> Rules<'a> {
         if change.affects(|it| (&it.spec, it.status.is_some(), it.is_provisioned())) {
             self.wake_cluster_objects(namespace(change.new), change.new.cluster_name());
         }
-        self.wake_if_edited(change);
     }
 
-    pub fn machine_or_pool<K: InfraKind>(&mut self, change: Change<K>) {
+    pub fn machine_or_pool(&mut self, change: Change<Summary>) {
+        let (namespace, cluster) = (&change.new.name.namespace, change.new.cluster.as_deref());
         // A cluster that is being deleted waits for its machines and pools.
-        if is_deleting(change.new) && change.old.is_none() {
-            let in_namespace = namespace(change.new);
-            self.wake_all(|it: &AzureCluster| is_deleting(it) && namespace(it) == in_namespace);
-            self.wake_waiting_control_plane(change.new);
+        if change.new.is_deleting && change.old.is_none() {
+            self.wake_where::<AzureCluster>(|it| it.is_deleting && it.name.namespace == *namespace);
+            self.wake_waiting_control_plane(namespace, cluster);
         }
         // It may have adopted an orphan.
-        if change.affects(|it| it.annotations().get(LEDGER)) {
-            let (namespace, cluster) = (namespace(change.new), change.new.cluster_name());
-            let cluster = self
-                .caches
-                .get::<Cluster>(namespace, cluster.unwrap_or_default());
+        if change.affects(|it| &it.ledger) {
+            let cluster = (self.caches).get::<Cluster>(namespace, cluster.unwrap_or_default());
             let name = cluster.as_deref().and_then(Cluster::azure_cluster);
-            let object = name.and_then(|it| self.caches.get::<AzureCluster>(namespace, it));
-            if let Some(object) = object.filter(|it| has_condition(&**it, orphans::CONDITION)) {
-                self.wake::<AzureCluster>(namespace, &object.name_any());
+            let object = name.and_then(|it| self.caches.summary::<AzureCluster>(namespace, it));
+            if let Some(object) = object.filter(|it| it.reports_orphans) {
+                self.wake::<AzureCluster>(namespace, &object.name.name);
             }
         }
         self.wake_if_edited(change);
@@ -251,7 +235,6 @@ impl<'a> Rules<'a> {
                     && was.as_ref().is_none_or(|was| was.get(id) != is.get(id))
             });
         }
-        self.machine_or_pool(change);
     }
 
     pub fn pool_machine(&mut self, change: Change<AzureMachinePoolMachine>) {
@@ -262,7 +245,6 @@ impl<'a> Rules<'a> {
         if change.old.map(state).unwrap_or_default() != state(change.new) {
             self.wake_all(|pool| is_member(change.new, pool));
         }
-        self.wake_if_edited(change);
     }
 
     pub fn identity(&mut self, change: Change<AzureClusterIdentity>) {
@@ -274,10 +256,12 @@ impl<'a> Rules<'a> {
         let mut removed = change.old.map_or(Vec::new(), |it| it.finalizers().to_vec());
         removed.retain(|it| !change.new.finalizers().contains(it));
         if !removed.is_empty() {
-            self.wake_all::<AzureCluster>(had_one_of(&removed));
-            self.wake_all::<AzureManagedControlPlane>(had_one_of(&removed));
-            self.wake_all::<AzureMachine>(had_one_of(&removed));
-            self.wake_all::<AzureMachinePool>(had_one_of(&removed));
+            self.wake_where::<AzureCluster>(had_one_of::<AzureCluster>(&removed));
+            self.wake_where::<AzureManagedControlPlane>(had_one_of::<AzureManagedControlPlane>(
+                &removed,
+            ));
+            self.wake_where::<AzureMachine>(had_one_of::<AzureMachine>(&removed));
+            self.wake_where::<AzureMachinePool>(had_one_of::<AzureMachinePool>(&removed));
         }
     }
 
@@ -348,26 +332,15 @@ impl<'a> Rules<'a> {
     }
 }
 
-/// Whether a reconcile may read the label or annotation of this key, and someone else writes it.
-fn is_read(key: &str) -> bool {
-    match key.split_once('/') {
-        _ if [LEDGER, capi::BLOCK_MOVE].contains(&key) => false,
-        Some((prefix, _)) => prefix.ends_with(GROUP) || PREFIXES.contains(&prefix),
-        None => [image::RUNTIME, image::WINDOWS_VERSION].contains(&key),
-    }
-}
-
-fn has_condition(object: &impl InfraKind, type_: &str) -> bool {
-    object.conditions().iter().any(|it| it.type_ == type_)
-}
-
 /// Whether one of these finalizers on an identity is that of an object that still needs it.
-fn had_one_of<K: InfraKind>(removed: &[String]) -> impl Fn(&K) -> bool {
+fn had_one_of<K: InfraKind>(removed: &[String]) -> impl Fn(&Summary) -> bool {
     let prefix = K::FINALIZER.unwrap_or_default();
     let is_of_kind = removed.iter().any(|it| it.starts_with(prefix));
     move |it| {
         is_of_kind
-            && !is_deleting(it)
-            && finalizers(prefix, it).iter().any(|it| removed.contains(it))
+            && !it.is_deleting
+            && finalizers(prefix, &it.name)
+                .iter()
+                .any(|it| removed.contains(it))
     }
 }

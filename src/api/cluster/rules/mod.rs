@@ -30,6 +30,8 @@ use crate::api::{
 };
 
 impl Rules for AzureClusterSpec {
+    const READS_MANAGED_FIELDS: bool = true;
+
     fn set_defaults(&mut self, request: &Request) {
         self.default_once(request.name(), &request.gates);
     }

@@ -19,7 +19,7 @@ use crate::{
         },
     },
     engine::Engine,
-    model::{Problem, Report},
+    model::{ObjectName, Problem, Report},
     plan::{
         InfraKind,
         aks::{
@@ -140,8 +140,11 @@ impl Gather for AzureManagedControlPlane {
     }
 
     /// Without local accounts, the kubeconfig holds a token that expires.
-    fn needs_reconcile_at_startup(&self, _: &Caches) -> bool {
-        self.spec.class.disable_local_accounts == Some(true)
+    fn needs_reconcile_at_startup(caches: &Caches, name: &ObjectName) -> bool {
+        let Some(object) = caches.get::<Self>(&name.namespace, &name.name) else {
+            return true;
+        };
+        object.spec.class.disable_local_accounts == Some(true)
     }
 }
 

@@ -14,6 +14,7 @@ use crate::{
         error::catch_problem,
         gather::{Deletion, Gather, Gathered, Reader, Result, Scope},
     },
+    model::ObjectName,
     plan::{
         self, InfraKind,
         aks::{
@@ -90,14 +91,17 @@ impl Gather for AzureManagedMachinePool {
         Ok(owner.is_some_and(|it| it.managed_pool() == Some(&self.name_any())))
     }
 
-    fn needs_reconcile_at_startup(&self, caches: &Caches) -> bool {
-        let name = capi::owner(self, "MachinePool").unwrap_or_default();
-        let owner = caches.get::<MachinePool>(namespace(self), name);
+    fn needs_reconcile_at_startup(caches: &Caches, name: &ObjectName) -> bool {
+        let Some(object) = caches.get::<Self>(&name.namespace, &name.name) else {
+            return true;
+        };
+        let name = capi::owner(&*object, "MachinePool").unwrap_or_default();
+        let owner = caches.get::<MachinePool>(namespace(&*object), name);
         owner.is_none_or(|owner| {
             let desired = plan::pool::MachinePool::from(&*owner);
             is_deleting(&*owner)
-                || desired.replicas != self.spec.provider_id_list.len()
-                || self
+                || desired.replicas != object.spec.provider_id_list.len()
+                || object
                     .status
                     .as_ref()
                     .is_none_or(|it| it.version != desired.version)

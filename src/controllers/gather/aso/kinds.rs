@@ -26,7 +26,7 @@ use crate::{
         },
     },
     engine::Engine,
-    model::{Problem, Reason, Report},
+    model::{ObjectName, Problem, Reason, Report},
     plan::{
         InfraKind,
         aso::{Member, Values, control_plane, infrastructure, pool},
@@ -184,8 +184,11 @@ impl Gather for AzureASOManagedControlPlane {
     }
 
     /// Without local accounts, the kubeconfig holds a token that expires.
-    fn needs_reconcile_at_startup(&self, _: &Caches) -> bool {
-        (self.spec.resources.iter()).any(|it| it["spec"]["disableLocalAccounts"] == true)
+    fn needs_reconcile_at_startup(caches: &Caches, name: &ObjectName) -> bool {
+        let Some(object) = caches.get::<Self>(&name.namespace, &name.name) else {
+            return true;
+        };
+        (object.spec.resources.iter()).any(|it| it["spec"]["disableLocalAccounts"] == true)
     }
 }
 
@@ -239,11 +242,14 @@ impl Gather for AzureASOManagedMachinePool {
         Ok(owner.is_some_and(|it| it.aso_pool() == Some(&self.name_any())))
     }
 
-    fn needs_reconcile_at_startup(&self, caches: &Caches) -> bool {
-        members::machine_pool(caches, self).is_none_or(|owner| {
-            let (desired, status) = (pool::machine_pool(&owner), self.status.as_ref());
+    fn needs_reconcile_at_startup(caches: &Caches, name: &ObjectName) -> bool {
+        let Some(object) = caches.get::<Self>(&name.namespace, &name.name) else {
+            return true;
+        };
+        members::machine_pool(caches, &object).is_none_or(|owner| {
+            let (desired, status) = (pool::machine_pool(&owner), object.status.as_ref());
             is_deleting(&*owner)
-                || desired.replicas != self.spec.provider_id_list.len()
+                || desired.replicas != object.spec.provider_id_list.len()
                 || status.is_none_or(|it| it.version != desired.version)
         })
     }

@@ -1,0 +1,89 @@
+//! Decodes the objects of a watch. One that we cannot read must not stop the others.
+
+use std::borrow::Cow;
+
+use kube::{Resource, ResourceExt, api::ObjectMeta, runtime::watcher::Event};
+use serde::{Deserialize, Deserializer};
+use serde_json::{Map, Value};
+
+use crate::api::{Object, WithoutManagedFields};
+
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// An object without the bulk of its metadata, or why it cannot be read. kube's `DeserializeGuard`
+/// would build all of it three times.
+#[derive(Clone, Debug)]
+pub struct Watched<K>(Result<K, (Box<ObjectMeta>, String)>);
+
+impl<'de, K: Object> Deserialize<'de> for Watched<K> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        struct Parts {
+            metadata: WithoutManagedFields,
+            spec: Option<Value>,
+            status: Option<Value>,
+        }
+        let parts = Parts::deserialize(deserializer)?;
+        let fields = [
+            ("metadata", Some(Map::new().into())),
+            ("spec", parts.spec),
+            ("status", parts.status),
+        ];
+        let fields = fields.into_iter().filter_map(|it| Some((it.0, it.1?)));
+        Ok(Self(match serde_json::from_value::<K>(fields.collect()) {
+            Ok(mut object) => {
+                *object.meta_mut() = parts.metadata.0;
+                object.annotations_mut().remove(LAST_APPLIED);
+                Ok(object)
+            }
+            Err(error) => Err((parts.metadata.0.into(), error.to_string())),
+        }))
+    }
+}
+
+/// `None` for the event of an object that cannot be read.
+pub fn readable<K: Object>(event: Event<Watched<K>>) -> Option<Event<K>> {
+    let open = |watched: Watched<K>| {
+        let log = |(metadata, error): &(Box<ObjectMeta>, String)| {
+            let (namespace, name) = (&metadata.namespace, &metadata.name);
+            tracing::error!(kind = %K::kind(&()), namespace, name, error, "cannot read an object");
+        };
+        watched.0.inspect_err(log).ok()
+    };
+    Some(match event {
+        Event::Apply(watched) => Event::Apply(open(watched)?),
+        Event::Delete(watched) => Event::Delete(open(watched)?),
+        Event::InitApply(watched) => Event::InitApply(open(watched)?),
+        Event::Init => Event::Init,
+        Event::InitDone => Event::InitDone,
+    })
+}
+
+impl<K: Object> Resource for Watched<K> {
+    type DynamicType = ();
+    type Scope = K::Scope;
+
+    fn kind(dynamic: &()) -> Cow<'_, str> {
+        K::kind(dynamic)
+    }
+
+    fn group(dynamic: &()) -> Cow<'_, str> {
+        K::group(dynamic)
+    }
+
+    fn version(dynamic: &()) -> Cow<'_, str> {
+        K::version(dynamic)
+    }
+
+    fn plural(dynamic: &()) -> Cow<'_, str> {
+        K::plural(dynamic)
+    }
+
+    fn meta(&self) -> &ObjectMeta {
+        self.0.as_ref().map_or_else(|it| &*it.0, K::meta)
+    }
+
+    fn meta_mut(&mut self) -> &mut ObjectMeta {
+        self.0.as_mut().map_or_else(|it| &mut *it.0, K::meta_mut)
+    }
+}
