@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use axum::Router;
+use axum::{Json, Router, routing::post};
 use capz::{
     api::{
-        FeatureGates,
+        FeatureGates, LEDGER,
         admission::{Entropy, EntropyError, Kind},
     },
     webhooks::router_with,
@@ -135,6 +135,39 @@ async fn the_patch_leads_to_the_defaulted_object_and_then_there_is_none() {
     );
 }
 
+/// The stored machine lacks a default, and each update changes its ledger.
+#[rstest]
+#[case::the_managers_metadata("manager", "", false, false)]
+#[case::the_managers_spec("manager", "providerID: a", true, false)]
+#[case::a_users_metadata("user", "", true, true)]
+#[tokio::test]
+async fn only_the_managers_own_changes_of_metadata_pass_untouched(
+    #[case] user: &str,
+    #[case] edit: &str,
+    #[case] gets_defaults: bool,
+    #[case] keeps_ledger: bool,
+) {
+    let who = Json(json!({ "status": { "userInfo": { "username": "manager" } } }));
+    let path = "/apis/authentication.k8s.io/v1/selfsubjectreviews";
+    let server = Server::beside(Router::new().route(path, post(who)), Seeded(1)).await;
+    let old = machine("subnetName: a");
+    let mut new = edited(&old, edit);
+    new["metadata"]["annotations"] = json!({ LEDGER: "{}" });
+    let mut review = review("UPDATE", &new, &old);
+    review["request"]["userInfo"]["username"] = user.into();
+
+    let response = server.ask(MUTATE_MACHINE, review).await;
+    assert_eq!(response["allowed"], true);
+    let bytes: Option<Vec<u8>> = serde_json::from_value(response["patch"].clone()).unwrap();
+    let patch = String::from_utf8(bytes.unwrap_or_default()).unwrap();
+    assert_eq!(
+        patch.contains("networkInterfaces"),
+        gets_defaults,
+        "{patch}"
+    );
+    assert_eq!(patch.contains("azure-ledger"), keeps_ledger, "{patch}");
+}
+
 #[tokio::test]
 async fn a_refusal_is_an_invalid_status_with_every_cause() {
     let sent = edited(
@@ -185,6 +218,8 @@ async fn deleting_a_machine_is_never_refused() {
 #[rstest]
 #[case::no_object(creation(&Value::Null))]
 #[case::another_kind(creation(&object("AzureCluster", "")))]
+#[case::unreadable_metadata(creation(&json!({ "metadata": { "labels": 7 } })))]
+#[case::nested_too_deeply(creation(&(0..200).fold(json!(1), |it, _| json!({ "spec": it }))))]
 #[case::no_old_object(review("UPDATE", &machine(""), &Value::Null))]
 #[tokio::test]
 async fn a_review_that_makes_no_sense_is_refused(#[case] review: Value) {

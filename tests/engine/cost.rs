@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use azure_sim::RequestRecord;
+use azure_sim::{Phase, RequestRecord};
 use capz::model::Reason;
 use http::Method;
 use rstest::rstest;
@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::{
     controllers::template,
-    harness::{World, compute, manifest, network},
+    harness::{World, compute, fault, group, manifest, network},
 };
 
 fn is_read(request: &RequestRecord) -> bool {
@@ -77,6 +77,45 @@ async fn a_cluster_of_five_machines_takes_at_most_55_writes_to_the_api_server() 
     let writes =
         Vec::from_iter(writes.map(|it| format!("{} {}/{}", it.method, it.plural, it.name)));
     assert!(writes.len() <= 55, "{}: {writes:#?}", writes.len());
+}
+
+/// The methods and statuses of the requests for the resource whose id ends so.
+fn history(world: &World, end: &str) -> Vec<String> {
+    let requests = world.requests_since(0).into_iter();
+    let its = requests.filter(|it| it.path.ends_with(end));
+    Vec::from_iter(its.map(|it| format!("{} {}", it.method, it.status)))
+}
+
+#[rstest]
+#[case::the_answer_shows_a_resource_group("/resourceGroups/demo", &["GET 404", "PUT 201"])]
+#[case::and_a_nic("/demo-md0-nic", &["GET 404", "PUT 201"])]
+#[case::a_new_resource_group_is_empty("/demo-node-natgw-1", &["GET 404", "PUT 201", "GET 200"])]
+#[tokio::test(start_paused = true)]
+async fn what_is_known_is_not_read(#[case] end: &str, #[case] requests: &[&str]) {
+    assert_eq!(history(&default_cluster(1).await, end), requests);
+}
+
+/// Only the resource group answers 404, so each of its resources must speak for itself.
+#[tokio::test(start_paused = true)]
+async fn a_false_404_for_the_resource_group_does_not_have_its_contents_overwritten() {
+    let mut world = World::default();
+    let place = json!({ "location": "westeurope" });
+    let id = network("demo", "networkSecurityGroups/demo-node-nsg");
+    world.admin("PUT", &group("demo"), place.clone());
+    world.admin("PUT", &id, place);
+    world.pass(Duration::from_secs(60)).await;
+    let (path, code) = ("/resourceGroups/demo$", "ResourceGroupNotFound");
+    world
+        .sim
+        .add_fault(fault("GET", path, Phase::Before, 404, code));
+    world.apply(&manifest::cluster("demo", Value::Null));
+    world.converge().await;
+    assert_eq!(history(&world, "/resourceGroups/demo")[0], "GET 404");
+    let writes = world.writes_since(0);
+    assert!(
+        !writes.iter().any(|it| it.ends_with("/demo-node-nsg")),
+        "{writes:?}"
+    );
 }
 
 fn with_subnets(count: usize) -> Value {

@@ -17,6 +17,7 @@ mod landing_zone;
 mod ledgers;
 #[path = "../support/microsoft.rs"]
 mod microsoft;
+mod network_features;
 mod ownership;
 mod pacing;
 mod pools;

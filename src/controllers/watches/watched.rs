@@ -87,3 +87,37 @@ impl<K: Object> Resource for Watched<K> {
         self.0.as_mut().map_or_else(|it| &mut *it.0, K::meta_mut)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::api::AzureMachine;
+
+    fn watched(spec: Value) -> Watched<AzureMachine> {
+        let metadata = json!({
+            "annotations": { LAST_APPLIED: "{}", "team": "a" },
+            "managedFields": [{ "manager": "kubectl", "fieldsV1": { "f:spec": {} } }],
+            "resourceVersion": "7",
+        });
+        let object = json!({ "metadata": metadata, "spec": spec, "status": { "ready": true } });
+        serde_json::from_str(&object.to_string()).unwrap()
+    }
+
+    #[test]
+    fn only_the_bulk_of_the_metadata_is_left_out() {
+        let object = watched(json!({ "vmSize": "big" })).0.unwrap();
+        let metadata = json!({ "annotations": { "team": "a" }, "resourceVersion": "7" });
+        assert_eq!(json!(object.metadata), metadata);
+        assert_eq!(object.spec.vm_size, "big");
+        assert!(object.status.unwrap().ready);
+    }
+
+    #[test]
+    fn the_watch_goes_on_after_an_unreadable_object() {
+        let object = watched(json!({ "vmSize": 7 }));
+        assert_eq!(object.resource_version().unwrap(), "7");
+        assert!(readable(Event::Apply(object)).is_none());
+    }
+}
