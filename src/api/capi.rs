@@ -122,6 +122,12 @@ impl Machine {
         self.spec.infrastructure_ref.to("AzureMachine")
     }
 
+    /// The Secret that it is to boot from, until it has a VM.
+    pub fn awaited_bootstrap_secret(&self) -> Option<&str> {
+        let name = self.spec.bootstrap.data_secret_name.as_deref();
+        name.filter(|_| self.spec.provider_id.is_empty())
+    }
+
     pub fn has_node(&self) -> bool {
         (self.status.as_ref()).is_some_and(|it| it.node_ref.is_some())
     }

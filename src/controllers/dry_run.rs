@@ -6,29 +6,21 @@
 use std::sync::Arc;
 
 use futures::{StreamExt, stream};
-use kube::{
-    ResourceExt,
-    core::DeserializeGuard,
-    runtime::{
-        reflector::{Store, store::Writer},
-        watcher::Event,
-    },
-};
-use serde::Deserialize;
+use kube::{ResourceExt, runtime::watcher::Event};
 use serde_json::Value;
 
 use super::{
     Dependencies, Settings,
-    cache::{Cached, Caches},
+    cache::{Cached, Caches, Store, Summary, Writer},
     client::{CALL_DEADLINE, read_only, with_deadline},
     error::ReconcileError,
     gather::{DryRunAuth, Gather, Gathered, Inspector, Reader, Scope},
-    summary::Summary,
 };
 use crate::{
     api::{
-        AzureCluster, AzureMachine, AzureManagedControlPlane, Object, aso,
+        AzureCluster, AzureMachine, AzureManagedControlPlane, Object,
         capi::{Cluster, is_deleting},
+        json::text,
         namespace,
     },
     engine::{Preview, preview},
@@ -87,10 +79,10 @@ impl DryRun {
         let (caches, writers) = Caches::new();
         let mut reader = Reader::new(dependencies, settings, caches);
         (reader.auth, reader.edits) = (Some(auth), edits.into());
-        let (summaries, machines) = (writers.summaries, Writer::default());
+        let (summaries, machines) = (writers.summaries, Writer::new(AzureMachine::cluster_name));
         let mut run = Self {
             reader,
-            machines: machines.as_reader(),
+            machines: machines.store(),
             unreadable: Vec::new(),
         };
         run.fill(writers.clusters).await?;
@@ -126,26 +118,16 @@ impl DryRun {
     /// Fills a cache from one list and from the edits.
     async fn fill<K: Object>(&mut self, mut writer: Writer<K>) -> anyhow::Result<Store<K>> {
         let (reader, namespace) = (&self.reader, self.reader.settings.namespace.as_deref());
-        let mut objects: Vec<DeserializeGuard<K>> = match aso::is_kind(&K::kind(&())) {
-            true => reader.list_if_served(namespace).await?,
-            false => reader.list(namespace, "").await?,
-        };
-        for edit in reader.edits_of::<K>() {
-            objects.push(Deserialize::deserialize(edit)?);
-        }
-        for object in objects {
-            match object.0 {
-                Ok(object) => writer.apply_watcher_event(&Event::Apply(object)),
-                Err(invalid) => self.unreadable.push(format!(
-                    "{} {}/{} cannot be read: {}",
-                    K::kind(&()),
-                    invalid.metadata.namespace.unwrap_or_default(),
-                    invalid.metadata.name.unwrap_or_default(),
-                    invalid.error
-                )),
+        let stored = reader.list_json::<K>(namespace).await?;
+        for object in stored.into_iter().chain(reader.edits_of::<K>().cloned()) {
+            let [namespace, name] = ["namespace", "name"].map(|it| text(&object["metadata"][it]));
+            let name = ObjectName::new::<K>(namespace, name);
+            match serde_json::from_value(object) {
+                Ok(object) => writer.apply(&Event::Apply(object)),
+                Err(error) => (self.unreadable).push(format!("{name} cannot be read: {error}")),
             }
         }
-        Ok(writer.as_reader())
+        Ok(writer.store())
     }
 
     pub fn into_inspector(self) -> Inspector {
@@ -181,10 +163,8 @@ impl DryRun {
         cluster: &Arc<Cluster>,
         ledger: Option<&Ledger>,
     ) -> Vec<(ObjectName, DryRunResult)> {
-        let (in_namespace, name) = (namespace(&**cluster), cluster.name_any());
-        let mut objects = store
-            .state_filter(|it| namespace(it) == in_namespace && it.cluster_name() == Some(&name));
-        objects.sort_by_cached_key(|it| it.name_any());
+        let mut objects = store.with_key(&cluster.name_any());
+        objects.retain(|it| namespace(&**it) == namespace(&**cluster));
         objects.retain(|it| !it.is_externally_managed() && !it.is_ignored(Some(cluster)));
         let reconcile = async |object: &K| -> Result<DryRunResult, ReconcileError> {
             if is_deleting(object) {
@@ -287,6 +267,6 @@ async fn run<K: Gather>(
 
 fn summarize<K: InfraKind>(objects: Store<K>, mut summaries: Writer<Summary>) {
     for object in objects.state() {
-        summaries.apply_watcher_event(&Event::Apply(Summary::of(&*object)));
+        summaries.apply(&Event::Apply(Summary::of(&*object)));
     }
 }

@@ -22,7 +22,6 @@ mod object_metrics;
 mod queue;
 mod reconcile;
 mod schedule;
-mod summary;
 mod watches;
 mod worker;
 mod workload;
@@ -149,7 +148,7 @@ pub async fn run(mut dependencies: Dependencies, settings: Settings) {
     let reconcile = async {
         cx.reader.caches.wait_until_filled().await;
         tracing::info!("caches are filled; reconciling");
-        queue::run(requests, |item| worker::run(cx.clone(), item)).await;
+        queue::run(requests, |turn| worker::take_turn(cx.clone(), turn)).await;
     };
     tokio::join!(watches::run(&cx, writers), reconcile);
 }

@@ -8,8 +8,8 @@ use std::{sync::Arc, time::Duration};
 use aws_lc_rs::digest::{SHA256, digest};
 
 use super::{
+    cache::Summary,
     gather::{Gather, Reader},
-    summary::Summary,
 };
 use crate::{
     api::{AzureCluster, AzureManagedControlPlane, capi::Cluster},

@@ -13,7 +13,7 @@ use std::{borrow::Borrow, collections::BTreeSet};
 use k8s_openapi::api::core::v1::Secret;
 use kube::{
     ResourceExt,
-    core::{DeserializeGuard, PartialObjectMeta, params::Patch},
+    core::{PartialObjectMeta, params::Patch},
 };
 use serde_json::json;
 
@@ -188,11 +188,11 @@ async fn check_secret(reader: &Reader, secret: &SecretMetadata) -> Result<Check>
     // The cache may lag, or not cover a namespace.
     let mut current = Vec::new();
     for namespace in consent::namespaces(secret).chain([namespace(secret)]) {
-        let listed = reader.list::<DeserializeGuard<AzureClusterIdentity>>(Some(namespace), "");
+        let listed = reader.list_json::<AzureClusterIdentity>(Some(namespace));
         let listed = listed.await?.into_iter();
         current.extend(
             listed
-                .filter_map(|it| it.0.ok())
+                .filter_map(|it| serde_json::from_value(it).ok())
                 .filter(|it| uses(it, secret)),
         );
     }

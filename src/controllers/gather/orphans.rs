@@ -39,7 +39,7 @@ pub struct Claimants<'a> {
 impl Claimants<'_> {
     fn add_ledgers<K: Gather>(self, claims: &mut Claims) {
         let caches = &self.reader.caches;
-        for object in caches.summaries::<K>(|it| it.is_of_cluster(self.cluster)) {
+        for object in caches.summaries_of::<K>(self.cluster) {
             claims.add_ledger(object.stored_ledger());
         }
     }

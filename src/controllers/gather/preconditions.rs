@@ -27,7 +27,9 @@ fn describe(object: &impl InfraKind, base_resources: Vec<Id>, is_ready: bool) ->
 /// The self-managed and the AKS clusters that have this one's name, in other namespaces.
 fn same_name_clusters<K: Gather>(scope: &Scope<K>) -> Vec<SameNameCluster> {
     fn others<K: InfraKind + Cached>(reader: &Reader, own: &str, cluster: &str) -> Vec<Arc<K>> {
-        (reader.caches).filter(|it: &K| it.cluster_name() == Some(cluster) && namespace(it) != own)
+        let mut all = K::store(&reader.caches).with_key(cluster);
+        all.retain(|it| namespace(&**it) != own);
+        all
     }
     let (reader, own, cluster) = (
         scope.reader,
@@ -64,11 +66,10 @@ pub fn no_name_conflict<K: Gather>(
 
 /// Refuses to adopt a VM or scale set that another object claims, as the original of a copy does.
 pub fn not_claimed_by_another<K: Gather>(scope: &Scope<K>, id: &Id) -> Result<(), Problem> {
-    let (object, cluster) = (&scope.object, scope.object.cluster_name());
-    let others = scope.reader.caches.summaries::<K>(|other| {
-        other.cluster.as_deref() == cluster && other.uid != object.meta().uid && other.claims(id)
-    });
-    let Some(other) = others.first() else {
+    let object = &scope.object;
+    let all = scope.reader.caches.summaries_of::<K>(&scope.cluster_name());
+    let mut others = all.iter().filter(|it| it.uid != object.meta().uid);
+    let Some(other) = others.find(|it| it.claims(id)) else {
         return Ok(());
     };
     let kind = K::kind(&());
@@ -106,9 +107,8 @@ pub fn group_contents<K: Gather>(scope: &Scope<K>) -> Contents {
 /// group sooner would take running machines with it.
 pub fn all_deleted<M: Gather>(scope: &Scope<impl Gather>) -> Result<(), Problem> {
     let (namespace, cluster) = (namespace(&scope.object), scope.cluster_name());
-    let members = scope.reader.caches.summaries::<M>(|it| {
-        it.has_finalizer && it.is_of_cluster(&cluster) && it.name.namespace == namespace
-    });
+    let mut members = scope.reader.caches.summaries_of::<M>(&cluster);
+    members.retain(|it| it.has_finalizer && it.name.namespace == namespace);
     let Some(first) = members.first() else {
         return Ok(());
     };

@@ -9,7 +9,7 @@ use kube::{
     core::{NamespaceResourceScope, PartialObjectMeta},
 };
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
     DryRunAuth, Result, findings::Findings, shortages::ShortageMemory, sku_cache::SkuCache,
@@ -18,7 +18,7 @@ use crate::{
     api::{
         AzureCluster, AzureManagedControlPlane, Object,
         admission::Entropy,
-        aso::ObjectKey,
+        aso::{self, ObjectKey},
         capi::{self, Cluster},
         namespace,
     },
@@ -148,15 +148,20 @@ impl Reader {
             .items)
     }
 
-    /// The same for a kind whose CRD may be missing, as in an installation of an earlier release.
-    pub async fn list_if_served<K>(&self, namespace: Option<&str>) -> Result<Vec<K>>
-    where
-        K: Resource<DynamicType = (), Scope = NamespaceResourceScope>,
-        K: Clone + Debug + DeserializeOwned,
-    {
-        match self.list(namespace, "").await {
-            Err(error) if error.status_code() == Some(404) => Ok(Vec::new()),
-            listed => listed,
+    /// The same, undecoded, so that one object that does not fit our types need not fail the rest.
+    pub async fn list_json<K: Object>(&self, namespace: Option<&str>) -> Result<Vec<Value>> {
+        let (kube, kind) = (self.kube.clone(), ApiResource::erase::<K>(&()));
+        let api: Api<DynamicObject> = match namespace {
+            Some(namespace) => Api::namespaced_with(kube, namespace, &kind),
+            None => Api::all_with(kube, &kind),
+        };
+        match api.list(&ListParams::default()).await {
+            Ok(list) => Ok(list.into_iter().map(|it| json!(it)).collect()),
+            // An installation of an earlier release lacks these CRDs.
+            Err(kube::Error::Api(status)) if status.code == 404 && aso::is_kind(&kind.kind) => {
+                Ok(Vec::new())
+            }
+            Err(error) => Err(ReconcileError::kube("list", kind.plural)(error)),
         }
     }
 

@@ -190,7 +190,7 @@ impl<'a, K: Gather> Scope<'a, K> {
             (self.writes).push(Write::annotation(LEDGER, &ledger.to_json()));
         }
         if owner.may_be_copy(&ledger) {
-            let others = (self.reader.caches).summaries::<K>(|it| it.name != owner.name);
+            let others = K::summaries(&self.reader.caches).state_filter(|it| it.name != owner.name);
             let others: Vec<_> = others.iter().map(|it| it.as_ledger_owner()).collect();
             let is_named = self.object.is_referenced_by_owner(self.reader).await?;
             match owner.judge(&ledger, is_named, &others) {

@@ -2,30 +2,27 @@
 
 use std::collections::HashMap;
 
-use kube::runtime::{
-    reflector::{Lookup, ObjectRef, store::Writer},
-    watcher::Event,
-};
+use kube::runtime::{reflector::ObjectRef, watcher::Event};
 
 use super::rules::{Change, Rules};
-use crate::{controllers::summary::Summary, plan::InfraKind};
+use crate::{
+    controllers::cache::{Stored, Summary, Writer},
+    plan::InfraKind,
+};
 
 pub type Feed<'a, K> = Box<dyn FnMut(&Event<K>, &mut Rules<'a>) + Send + 'a>;
 type Rule<'a, T> = fn(&mut Rules<'a>, Change<T>);
 
-pub fn whole<'a, K>(mut writer: Writer<K>, rule: Rule<'a, K>) -> Feed<'a, K>
-where
-    K: Lookup<DynamicType = ()> + Clone + Send + Sync,
-{
-    let store = writer.as_reader();
+pub fn whole<'a, K: Stored>(mut writer: Writer<K>, rule: Rule<'a, K>) -> Feed<'a, K> {
+    let store = writer.store();
     Box::new(move |event, rules| match event {
         Event::Apply(new) => {
             let old = store.get(&ObjectRef::from_obj(new));
-            writer.apply_watcher_event(event);
+            writer.apply(event);
             rule(rules, Change::new(old.as_deref(), new));
         }
         Event::Delete(object) => {
-            writer.apply_watcher_event(event);
+            writer.apply(event);
             rule(rules, Change::new(None, object));
         }
         // A list replaces the cache at its end. A later one shows what a broken watch has missed.
@@ -33,7 +30,7 @@ where
             let before = store.state().into_iter();
             let mut before: HashMap<_, _> =
                 (before.map(|it| (ObjectRef::from_obj(&*it), it))).collect();
-            writer.apply_watcher_event(event);
+            writer.apply(event);
             for new in store.state() {
                 let old = before.remove(&ObjectRef::from_obj(&*new));
                 rule(rules, Change::new(old.as_deref(), &new));
@@ -42,7 +39,7 @@ where
                 rule(rules, Change::new(None, deleted));
             }
         }
-        Event::Init | Event::InitApply(_) => writer.apply_watcher_event(event),
+        Event::Init | Event::InitApply(_) => writer.apply(event),
     })
 }
 

@@ -9,17 +9,15 @@ use kube::{Resource, ResourceExt, core::PartialObjectMeta};
 use crate::{
     api::{
         AzureCluster, AzureClusterIdentity, AzureMachine, AzureMachinePool,
-        AzureMachinePoolMachine, AzureMachineTemplate, AzureManagedCluster,
-        AzureManagedControlPlane, AzureManagedMachinePool, DELETION_POLICY, DELETION_PROTECTION,
-        InstanceStatus,
+        AzureMachinePoolMachine, AzureMachineTemplate, AzureManagedControlPlane, DELETION_POLICY,
+        DELETION_PROTECTION, InstanceStatus,
         aso::AzureASOManagedControlPlane,
         capi::{self, Cluster, Machine, MachinePool, is_deleting},
         namespace,
     },
     controllers::{
-        cache::{Cached, Caches, Summarized},
+        cache::{Cached, Caches, Summarized, Summary},
         queue::{Cause, Queue},
-        summary::Summary,
     },
     model::ObjectName,
     plan::{
@@ -96,16 +94,22 @@ impl<'a> Rules<'a> {
 
     /// Wakes a Cluster's machines, pools and templates.
     pub(super) fn wake_cluster_objects(&mut self, namespace: &str, cluster: Option<&str>) {
-        let Some(cluster) = cluster else {
+        let Some(cluster) = cluster.filter(|_| self.cause == Cause::Change) else {
             return;
         };
-        let is_in = |it: &Summary| it.is_of_cluster(cluster) && it.name.namespace == namespace;
-        self.wake_where::<AzureMachine>(is_in);
-        self.wake_where::<AzureMachineTemplate>(is_in);
-        self.wake_where::<AzureMachinePool>(is_in);
-        self.wake_where::<AzureMachinePoolMachine>(is_in);
-        self.wake_where::<AzureManagedCluster>(is_in);
-        self.wake_where::<AzureManagedMachinePool>(is_in);
+        let all = &self.caches.summaries;
+        for kind in [
+            &all.azure_machines,
+            &all.templates,
+            &all.pools,
+            &all.pool_machines,
+            &all.managed_clusters,
+            &all.managed_pools,
+        ] {
+            let objects = kind.with_key(cluster);
+            let objects = objects.iter().filter(|it| it.name.namespace == namespace);
+            (self.woken).extend(objects.map(|it| (it.name.clone(), self.cause)));
+        }
     }
 
     /// Wakes an object of ours that someone else has changed.
@@ -312,16 +316,16 @@ impl<'a> Rules<'a> {
             self.wake::<AzureMachine>(in_namespace, owner);
             self.wake::<AzureMachinePool>(in_namespace, owner);
         }
-        let boots_from_it = |namespace: &str, machine: &capi::MachineSpec| {
-            namespace == in_namespace && machine.bootstrap.data_secret_name.as_ref() == Some(&name)
-        };
-        let has_yet_to_boot =
-            |it: &Machine| it.spec.provider_id.is_empty() && boots_from_it(namespace(it), &it.spec);
-        for machine in caches.machines.state_filter(has_yet_to_boot) {
-            self.machine(Change::new(None, &machine));
+        for machine in caches.machines.with_key(&name) {
+            if namespace(&*machine) == in_namespace {
+                self.machine(Change::new(None, &machine));
+            }
         }
-        let pools = &caches.machine_pools;
-        for pool in pools.state_filter(|it| boots_from_it(namespace(it), &it.spec.template.spec)) {
+        let boots_from_it = |it: &MachinePool| {
+            let secret = &it.spec.template.spec.bootstrap.data_secret_name;
+            namespace(it) == in_namespace && secret.as_ref() == Some(&name)
+        };
+        for pool in caches.machine_pools.state_filter(boots_from_it) {
             self.machine_pool(Change::new(None, &pool));
         }
         let named = Some((in_namespace.to_owned(), name.clone()));

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use kube::{ResourceExt, core::DeserializeGuard};
+use kube::ResourceExt;
 
 use super::{credentials::Credentials, is_cluster_ending};
 use crate::{
@@ -49,12 +49,11 @@ pub(super) fn cached(caches: &Caches, in_namespace: Option<&str>, text: &str) ->
 /// All of a namespace, from the API server: a cache may lack the entry that has just been moved.
 async fn listed(reader: &Reader, namespace: &str) -> Result<Vec<Member>> {
     async fn of<K: AsoKind>(reader: &Reader, namespace: &str) -> Result<Vec<Member>> {
-        let all = reader.list_if_served::<DeserializeGuard<K>>(Some(namespace));
-        let all = all.await?.into_iter().filter_map(|it| it.0.ok());
+        let all = reader.list_json::<K>(Some(namespace)).await?;
         // A dry run has its own version of some.
-        let edits = reader.edits_of::<K>();
-        let edits = edits.filter_map(|it| serde_json::from_value::<K>(it.clone()).ok());
-        let mut members: Vec<_> = edits.chain(all).map(|it| Member::of(&it)).collect();
+        let all = reader.edits_of::<K>().cloned().chain(all);
+        let all = all.filter_map(|it| serde_json::from_value::<K>(it).ok());
+        let mut members: Vec<_> = all.map(|it| Member::of(&it)).collect();
         members.retain(|it| it.name.namespace == namespace);
         members.sort_by(|a, b| a.name.cmp(&b.name));
         members.dedup_by(|a, b| a.name == b.name);

@@ -12,12 +12,12 @@ use std::{
 use jiff::Timestamp;
 use kube::{ResourceExt, api::ObjectMeta, runtime::reflector::Lookup};
 
-use super::object_metrics::State;
 use crate::{
     api::{
         GROUP, LEDGER, VERSION,
         capi::{self, is_deleting},
     },
+    controllers::object_metrics::State,
     model::{Id, Ledger, ObjectName},
     plan::{
         InfraKind,
@@ -86,11 +86,6 @@ impl Summary {
             history: owner.history,
             created: owner.created,
         }
-    }
-
-    /// Whether its Cluster has this name, in whatever namespace.
-    pub fn is_of_cluster(&self, cluster: &str) -> bool {
-        self.cluster.as_deref() == Some(cluster)
     }
 
     pub fn as_ledger_owner(&self) -> LedgerOwner<'_> {

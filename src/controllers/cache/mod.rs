@@ -1,14 +1,17 @@
 //! What the watches keep in memory: a summary of each object that we reconcile, and all of each object
 //! that others depend on.
 
+mod store;
+mod summary;
+
 use std::{borrow::Cow, sync::Arc};
 
-use kube::{
-    Resource, ResourceExt,
-    runtime::reflector::{ObjectRef, Store, store::Writer},
-};
+use kube::{Resource, ResourceExt, runtime::reflector::ObjectRef};
 
-use super::summary::Summary;
+pub use self::{
+    store::{Store, Stored, Writer},
+    summary::Summary,
+};
 use crate::{
     api::{
         AzureCluster, AzureClusterIdentity, AzureMachine, AzureMachinePool,
@@ -32,7 +35,7 @@ pub trait Summarized: InfraKind {
 
 macro_rules! caches {
     (
-        whole { $($name:ident: $kind:ty),* }
+        whole { $($name:ident: $kind:ty = $key:expr),* }
         summarized { $($summaries:ident: $summarized:ty),* }
     ) => {
         #[derive(Clone)]
@@ -41,10 +44,8 @@ macro_rules! caches {
         #[derive(Clone)]
         pub struct Summaries { $(pub $summaries: Store<Summary>),* }
 
-        #[derive(Default)]
         pub struct Writers { $(pub $name: Writer<$kind>,)* pub summaries: SummaryWriters }
 
-        #[derive(Default)]
         pub struct SummaryWriters { $(pub $summaries: Writer<Summary>),* }
 
         $(impl Cached for $kind {
@@ -61,9 +62,14 @@ macro_rules! caches {
 
         impl Caches {
             pub fn new() -> (Self, Writers) {
-                let writers = Writers::default();
-                let summaries = Summaries { $($summaries: writers.summaries.$summaries.as_reader()),* };
-                (Self { $($name: writers.$name.as_reader(),)* summaries }, writers)
+                let writers = Writers {
+                    $($name: Writer::new($key),)*
+                    summaries: SummaryWriters {
+                        $($summaries: Writer::<Summary>::new(|it| it.cluster.as_deref())),*
+                    },
+                };
+                let summaries = Summaries { $($summaries: writers.summaries.$summaries.store()),* };
+                (Self { $($name: writers.$name.store(),)* summaries }, writers)
             }
 
             pub async fn wait_until_filled(&self) {
@@ -80,14 +86,21 @@ macro_rules! caches {
     };
 }
 
+// Each kind that is cached whole names the key of its index. That of a summary is its Cluster's name.
 caches! {
     whole {
-        clusters: Cluster, machines: Machine, machine_pools: MachinePool,
-        identities: AzureClusterIdentity, azure_clusters: AzureCluster,
-        pools: AzureMachinePool, pool_machines: AzureMachinePoolMachine,
-        control_planes: AzureManagedControlPlane, managed_pools: AzureManagedMachinePool,
-        aso_clusters: AzureASOManagedCluster, aso_control_planes: AzureASOManagedControlPlane,
-        aso_pools: AzureASOManagedMachinePool
+        clusters: Cluster = |_| None,
+        machines: Machine = Machine::awaited_bootstrap_secret,
+        machine_pools: MachinePool = |_| None,
+        identities: AzureClusterIdentity = |_| None,
+        azure_clusters: AzureCluster = InfraKind::cluster_name,
+        pools: AzureMachinePool = InfraKind::cluster_name,
+        pool_machines: AzureMachinePoolMachine = InfraKind::cluster_name,
+        control_planes: AzureManagedControlPlane = InfraKind::cluster_name,
+        managed_pools: AzureManagedMachinePool = InfraKind::cluster_name,
+        aso_clusters: AzureASOManagedCluster = InfraKind::cluster_name,
+        aso_control_planes: AzureASOManagedControlPlane = InfraKind::cluster_name,
+        aso_pools: AzureASOManagedMachinePool = InfraKind::cluster_name
     }
     summarized {
         azure_clusters: AzureCluster, azure_machines: AzureMachine, templates: AzureMachineTemplate,
@@ -112,20 +125,17 @@ impl Caches {
 
     /// The objects of one Cluster.
     pub fn of_cluster<K: Cached + InfraKind>(&self, in_namespace: &str, name: &str) -> Vec<Arc<K>> {
-        self.filter(|it: &K| namespace(it) == in_namespace && it.cluster_name() == Some(name))
+        let mut objects = K::store(self).with_key(name);
+        objects.retain(|it| namespace(&**it) == in_namespace);
+        objects
     }
 
     pub fn summary<K: Summarized>(&self, namespace: &str, name: &str) -> Option<Arc<Summary>> {
         K::summaries(self).get(&ObjectRef::new(name).within(namespace))
     }
 
-    /// The summaries that match, ordered by namespace and name.
-    pub fn summaries<K: Summarized>(
-        &self,
-        matches: impl Fn(&Summary) -> bool,
-    ) -> Vec<Arc<Summary>> {
-        let mut summaries = K::summaries(self).state_filter(matches);
-        summaries.sort_by(|a, b| a.name.cmp(&b.name));
-        summaries
+    /// Of the objects whose Clusters have this name, in any namespace.
+    pub fn summaries_of<K: Summarized>(&self, cluster: &str) -> Vec<Arc<Summary>> {
+        K::summaries(self).with_key(cluster)
     }
 }
