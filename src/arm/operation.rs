@@ -39,7 +39,9 @@ impl Accepted {
     /// The resource that a PUT has created, if the answer shows it finished and as a read would.
     pub fn created(&self, id: &Id) -> Option<Value> {
         let body: Value = match self {
-            Self::Done(body) if id.kind()?.answers_whole => serde_json::from_slice(body).ok()?,
+            Self::Done(body) if id.kind()?.put_returns_resource => {
+                serde_json::from_slice(body).ok()?
+            }
             _ => return None,
         };
         let has_succeeded = is_text(&body["properties"]["provisioningState"], "Succeeded");

@@ -30,7 +30,7 @@ pub fn startup_delay<K: Gather>(reader: &Reader, object: &Summary) -> Duration {
             && owners.are_up_to_date()
             && !owners.cluster.spec.paused
             && object.is_up_to_date
-            && object.has_finalizer == object.finalizer.is_some()
+            && object.has_finalizer == object.finalizer_of_kind.is_some()
             && !object.is_marked_paused
             && !K::needs_reconcile_at_startup(caches, &object.name)
     });

@@ -38,35 +38,39 @@ pub fn take_turn(cx: Arc<Context>, turn: Turn) -> BoxFuture<'static, Option<Rest
     let (clusters, machines) = (settings.cluster_concurrency, settings.machine_concurrency);
     let (pools, instances) = (settings.pool_concurrency, settings.pool_machine_concurrency);
     match turn.name.kind.as_str() {
-        "Secret" | "AzureClusterIdentity" => of_identity_finalizers(cx, turn, clusters).boxed(),
-        "AzureCluster" => of_object::<AzureCluster>(cx, turn, clusters).boxed(),
-        "AzureMachine" => of_object::<AzureMachine>(cx, turn, machines).boxed(),
-        "AzureMachineTemplate" => of_object::<AzureMachineTemplate>(cx, turn, machines).boxed(),
+        "Secret" | "AzureClusterIdentity" => identity_finalizers_turn(cx, turn, clusters).boxed(),
+        "AzureCluster" => object_turn::<AzureCluster>(cx, turn, clusters).boxed(),
+        "AzureMachine" => object_turn::<AzureMachine>(cx, turn, machines).boxed(),
+        "AzureMachineTemplate" => object_turn::<AzureMachineTemplate>(cx, turn, machines).boxed(),
         kind if aso::is_kind(kind) && !settings.gates.aso_api => async { None }.boxed(),
-        "AzureASOManagedCluster" => of_object::<AzureASOManagedCluster>(cx, turn, clusters).boxed(),
+        "AzureASOManagedCluster" => {
+            object_turn::<AzureASOManagedCluster>(cx, turn, clusters).boxed()
+        }
         "AzureASOManagedControlPlane" => {
-            of_object::<AzureASOManagedControlPlane>(cx, turn, clusters).boxed()
+            object_turn::<AzureASOManagedControlPlane>(cx, turn, clusters).boxed()
         }
         "AzureASOManagedMachinePool" => {
-            of_object::<AzureASOManagedMachinePool>(cx, turn, pools).boxed()
+            object_turn::<AzureASOManagedMachinePool>(cx, turn, pools).boxed()
         }
         _ if !settings.gates.machine_pool => async { None }.boxed(),
-        "AzureMachinePool" => of_object::<AzureMachinePool>(cx, turn, pools).boxed(),
+        "AzureMachinePool" => object_turn::<AzureMachinePool>(cx, turn, pools).boxed(),
         "AzureMachinePoolMachine" => {
-            of_object::<AzureMachinePoolMachine>(cx, turn, instances).boxed()
+            object_turn::<AzureMachinePoolMachine>(cx, turn, instances).boxed()
         }
-        "AzureManagedCluster" => of_object::<AzureManagedCluster>(cx, turn, clusters).boxed(),
+        "AzureManagedCluster" => object_turn::<AzureManagedCluster>(cx, turn, clusters).boxed(),
         "AzureManagedControlPlane" => {
-            of_object::<AzureManagedControlPlane>(cx, turn, clusters).boxed()
+            object_turn::<AzureManagedControlPlane>(cx, turn, clusters).boxed()
         }
-        "AzureManagedMachinePool" => of_object::<AzureManagedMachinePool>(cx, turn, pools).boxed(),
+        "AzureManagedMachinePool" => {
+            object_turn::<AzureManagedMachinePool>(cx, turn, pools).boxed()
+        }
         _ => async { None }.boxed(),
     }
 }
 
-async fn of_object<K: Gather>(cx: Arc<Context>, turn: Turn, concurrency: u16) -> Option<Rest> {
+async fn object_turn<K: Gather>(cx: Arc<Context>, turn: Turn, concurrency: u16) -> Option<Rest> {
     let name = turn.name.clone();
-    let rest = while_it_exists::<K>(&cx, turn, concurrency).await;
+    let rest = reconcile_once::<K>(&cx, turn, concurrency).await;
     if rest.is_none() {
         cx.engine.forget(&name.to_string());
         cx.reader.findings.forget(&name);
@@ -74,11 +78,7 @@ async fn of_object<K: Gather>(cx: Arc<Context>, turn: Turn, concurrency: u16) ->
     rest
 }
 
-async fn while_it_exists<K: Gather>(
-    cx: &Context,
-    mut turn: Turn,
-    concurrency: u16,
-) -> Option<Rest> {
+async fn reconcile_once<K: Gather>(cx: &Context, mut turn: Turn, concurrency: u16) -> Option<Rest> {
     let (reader, name) = (&cx.reader, &*turn.name);
     let object = reader.caches.summary::<K>(&name.namespace, &name.name)?;
     if turn.cause == Cause::Startup {
@@ -139,7 +139,7 @@ async fn reconcile_with_metrics<K: Gather>(
 }
 
 /// Keeps the finalizers of an identity or its Secret right, for as long as it has any of ours.
-async fn of_identity_finalizers(
+async fn identity_finalizers_turn(
     cx: Arc<Context>,
     mut turn: Turn,
     concurrency: u16,

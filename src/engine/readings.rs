@@ -255,7 +255,7 @@ impl<'a> Readings<'a> {
         if self.mode == Mode::Creation {
             let ids: BTreeSet<_> = unread.iter().map(|it| it.id.clone()).collect();
             unread.retain(|it| {
-                let parent = showing_parent(&it.id).or_else(|| self.new_group_of(it));
+                let parent = showing_parent(&it.id).or_else(|| self.unclaimed_group_of(it));
                 parent.is_none_or(|parent| !ids.contains(&parent))
             });
             unread.retain(|it| !self.infer_absence(it));
@@ -288,7 +288,7 @@ impl<'a> Readings<'a> {
     }
 
     /// The resource group of a resource that we may create, if we have yet to claim that group.
-    fn new_group_of(&self, resource: &Resource) -> Option<Id> {
+    fn unclaimed_group_of(&self, resource: &Resource) -> Option<Id> {
         let Resource { id, intent, .. } = resource;
         let group = id.parent().filter(Id::is_group)?;
         let is_new = matches!(intent, Intent::Owned | Intent::OwnedOrUnmanaged)
@@ -300,7 +300,7 @@ impl<'a> Readings<'a> {
 
     /// Takes a resource for absent if this pass has found its resource group to be. Says whether it has.
     fn infer_absence(&mut self, resource: &Resource) -> bool {
-        let group = self.new_group_of(resource);
+        let group = self.unclaimed_group_of(resource);
         let group = group.filter(|it| !self.is_provisional(it));
         let reading = group.and_then(|it| self.observed.readings.get(&it));
         let Some(absent) = reading.filter(|it| matches!(it.result, Ok(None))) else {

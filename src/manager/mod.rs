@@ -60,14 +60,16 @@ async fn run(flags: &Flags) -> anyhow::Result<()> {
     );
     let mut servers = serve::Servers::start(flags, settings.gates, kube.clone())?;
 
+    // As a task, the watches wake reconciles without a switch of threads, and cannot hold up the
+    // renewal of the lease.
+    let mut task = JoinSet::new();
     let work = async {
         METRICS.leader.with([]).set(1);
-        // As a task, the watches wake reconciles without a switch of threads, and cannot hold up the
-        // renewal of the lease. Dropping the set ends the task.
-        let mut task = JoinSet::new();
         let dependencies = controllers::Dependencies::new(kube, azure);
         task.spawn(controllers::run(dependencies, settings));
-        task.join_all().await;
+        if let Some(Err(panic)) = task.join_next().await {
+            std::panic::resume_unwind(panic.into_panic());
+        }
     };
     let lead = async {
         match &election {
@@ -78,13 +80,14 @@ async fn run(flags: &Flags) -> anyhow::Result<()> {
             }
         }
     };
-    // The controllers are safe to drop at any point, so they stop here and now.
     let result = tokio::select! {
         result = lead => result,
         error = servers.failure() => Err(error),
         _ = terminate.recv() => Ok(()),
         _ = interrupt.recv() => Ok(()),
     };
+    // The controllers are safe to drop at any point, so they stop here and now.
+    task.shutdown().await;
     METRICS.leader.with([]).set(0);
     let release = async {
         if let (Some(election), Ok(())) = (&election, &result) {

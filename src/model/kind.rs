@@ -17,7 +17,7 @@ pub struct Kind {
     /// Whether `If-None-Match: *` makes a PUT create-only.
     pub create_only: bool,
     /// Whether a creation that is done at once answers with what a read would show.
-    pub answers_whole: bool,
+    pub put_returns_resource: bool,
     /// For a child: whether deleting the parent removes it.
     pub deleted_with_parent: bool,
     /// Whether only an entry of an AzureASOManaged kind can write one. A role for the other kinds need
@@ -65,7 +65,7 @@ impl Kind {
             rank,
             tagged: true,
             create_only: true,
-            answers_whole: false,
+            put_returns_resource: false,
             deleted_with_parent: false,
             read_only: false,
             listed: true,
@@ -108,8 +108,8 @@ impl Kind {
         self
     }
 
-    const fn answering_whole(mut self) -> Self {
-        self.answers_whole = true;
+    const fn returned_by_put(mut self) -> Self {
+        self.put_returns_resource = true;
         self
     }
 
@@ -164,7 +164,7 @@ macro_rules! kinds {
 }
 
 kinds! {
-    GROUP = Kind::top("Microsoft.Resources/resourceGroups", "resource group", "2021-04-01", 0).without_create_only().answering_whole().reported_as("ResourceGroupReady");
+    GROUP = Kind::top("Microsoft.Resources/resourceGroups", "resource group", "2021-04-01", 0).without_create_only().returned_by_put().reported_as("ResourceGroupReady");
     TAGS = Kind::top("Microsoft.Resources/tags", "tags", "2021-04-01", 0).untagged().without_create_only();
     /// The list of all that a resource group holds and the caller may read.
     GROUP_CONTENTS = Kind::child("Microsoft.Resources/resources", "resources", "2021-04-01", 0).read_only();
@@ -187,7 +187,7 @@ kinds! {
     BASTION = Kind::top("Microsoft.Network/bastionHosts", "bastion host", NETWORK, 4).reported_as("BastionHostReady");
     PRIVATE_ENDPOINT = Kind::top("Microsoft.Network/privateEndpoints", "private endpoint", NETWORK, 4).reported_as("PrivateEndpointsReady").needs("subnet privateLinkServiceConnections manualPrivateLinkServiceConnections privateLinkServiceId ipConfigurations privateIPAddress");
     PRIVATE_LINK_SERVICE = Kind::top("Microsoft.Network/privateLinkServices", "Private Link service", NETWORK, 5).reported_as("PrivateLinksReady").needs("loadBalancerFrontendIpConfigurations ipConfigurations subnet privateIPAddress visibility autoApproval subscriptions enableProxyProtocol");
-    NIC = Kind::top("Microsoft.Network/networkInterfaces", "network interface", NETWORK, 5).answering_whole().reported_as("NetworkInterfacesReady").needs("ipConfigurations subnet loadBalancerBackendAddressPools");
+    NIC = Kind::top("Microsoft.Network/networkInterfaces", "network interface", NETWORK, 5).returned_by_put().reported_as("NetworkInterfacesReady").needs("ipConfigurations subnet loadBalancerBackendAddressPools");
     DNS_ZONE = Kind::top("Microsoft.Network/privateDnsZones", "private DNS zone", DNS, 1).reported_as("PrivateDNSZoneReady");
     /// A zone cannot be deleted while it has a link.
     DNS_LINK = Kind::top("Microsoft.Network/privateDnsZones/virtualNetworkLinks", "DNS link", DNS, 4).reported_as("PrivateDNSLinkReady");

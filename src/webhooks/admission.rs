@@ -108,8 +108,8 @@ impl Webhook {
         }
     }
 
-    /// No rule refuses an update that leaves the spec alone. The manager's own needs no defaults
-    /// either, because the planners apply those that a stored object lacks.
+    /// No rule refuses an update that leaves the spec alone. The manager's own gets no defaults
+    /// either: it has planned from the spec as it is stored.
     async fn has_nothing_to_do(&self, review: &ReviewRequest) -> bool {
         review.leaves_spec_alone()
             && (self.phase == Phase::Validate

@@ -15,7 +15,10 @@ use crate::{
     cli::status::Objects,
     controllers::{Inspection, Inspector},
     model::{Id, ObjectName, kind},
-    plan::{InfraKind, deletion::KEY_SECRETS, machine::Names, pool::new_scale_set},
+    plan::{
+        InfraKind, deletion::KEY_SECRETS, group::orphans::Claims, machine::Names,
+        pool::new_scale_set,
+    },
     services::{
         load_balancer::{self, pool_id},
         vm,
@@ -67,7 +70,8 @@ pub async fn state(
         ..State::default()
     };
     state.read_parts(&found).await?;
-    state.read_backends(&found).await?;
+    let claims = inspector.claims(&cluster, &found.infra).await?;
+    state.read_backends(&found, &claims).await?;
     state.read_members(inspector, namespace, &found).await?;
     let templates = Api::<AzureMachineTemplate>::namespaced(kube.clone(), namespace);
     let templates = templates.list(&ListParams::default()).await;
@@ -128,7 +132,7 @@ impl State {
         Ok(())
     }
 
-    async fn read_backends(&mut self, found: &Inspection) -> Result<()> {
+    async fn read_backends(&mut self, found: &Inspection, claims: &Claims) -> Result<()> {
         let Some(spec) = found.infra.api_load_balancer() else {
             return Ok(());
         };
@@ -136,7 +140,7 @@ impl State {
         if let Some(body) = get(found, &id).await? {
             let pool = pool_id(&id, &spec.backend_pool.name);
             self.unclaimed_backends = load_balancer::Live(&body).members_of(&pool);
-            (self.unclaimed_backends).retain(|it| !found.claims.contains(it));
+            (self.unclaimed_backends).retain(|it| !claims.contains(it));
         }
         Ok(())
     }

@@ -46,8 +46,7 @@ pub struct Summary {
     pub generation: Option<i64>,
     /// Of the metadata that a reconcile reads and others write.
     pub metadata_digest: u64,
-    /// That of its kind, whether it has it or not.
-    pub finalizer: Option<&'static str>,
+    pub finalizer_of_kind: Option<&'static str>,
     pub has_finalizer: bool,
     pub is_deleting: bool,
     pub has_status: bool,
@@ -73,7 +72,7 @@ impl Summary {
             cluster: owner.cluster.map(Into::into),
             generation: object.meta().generation,
             metadata_digest: digest(object.meta()),
-            finalizer: K::FINALIZER,
+            finalizer_of_kind: K::FINALIZER,
             has_finalizer: owner.has_finalizer,
             is_deleting: is_deleting(object),
             has_status: object.status().is_some(),

@@ -34,7 +34,8 @@ pub struct Executor<'a> {
     cx: &'a Context,
     target: Target,
     reference: ObjectReference,
-    /// What writes depend on of the reconciled object's, as the API server last returned it.
+    /// Of the reconciled object, as the API server last returned it. Until the first patch, it has only
+    /// the fields that a write depends on.
     metadata: ObjectMeta,
     /// The generation that this reconcile acts on.
     generation: Option<i64>,

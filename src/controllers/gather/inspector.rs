@@ -43,7 +43,6 @@ pub struct Inspection {
     pub object: ObjectName,
     /// Whether that object has yet to take over the instance id of the resources.
     pub must_adopt: bool,
-    pub claims: Claims,
     /// The ids of all that the resource groups hold.
     pub listed: BTreeSet<Id>,
     pub orphans: BTreeMap<Id, Value>,
@@ -166,7 +165,6 @@ impl Inspector {
             orphans.retain(|id, _| of_machines.iter().any(|it| id.is(it)));
         }
         Ok(Inspection {
-            claims: claimants.current_claims().await?,
             listed: members.iter().filter_map(Id::in_body).collect(),
             object: described.object,
             infra: found.infra,
@@ -174,6 +172,17 @@ impl Inspector {
             must_adopt,
             orphans,
         })
+    }
+
+    /// What the objects of every Cluster of this name claim.
+    pub async fn claims(&self, cluster: &Cluster, infra: &Infra) -> Result<Claims> {
+        let claimants = Claimants {
+            reader: &self.0,
+            cluster: &cluster.name_any(),
+            namespace: namespace(cluster),
+            infra: Some(infra),
+        };
+        Ok(claimants.current_claims().await?)
     }
 
     /// The Nodes of the workload cluster, or why they cannot be listed.

@@ -96,7 +96,7 @@ impl Claimants<'_> {
         known: &BTreeSet<Id>,
     ) -> Result<BTreeMap<Id, Value>> {
         let mut listed = orphans::find(members, observed, &self.cached_claims());
-        if !listed.is_empty() {
+        if !listed.keys().all(|it| known.contains(it)) {
             listed = orphans::find(members, observed, &self.current_claims().await?);
         }
         let confirm = async |id: Id, listed: &Value| {

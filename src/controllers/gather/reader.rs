@@ -148,7 +148,7 @@ impl Reader {
             .items)
     }
 
-    /// The same, undecoded, so that one object that does not fit our types need not fail the rest.
+    /// All objects of a kind, undecoded, so that one that does not fit our types need not fail the rest.
     pub async fn list_json<K: Object>(&self, namespace: Option<&str>) -> Result<Vec<Value>> {
         let (kube, kind) = (self.kube.clone(), ApiResource::erase::<K>(&()));
         let api: Api<DynamicObject> = match namespace {

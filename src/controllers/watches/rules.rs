@@ -126,7 +126,7 @@ impl<'a> Rules<'a> {
         }
         // Its finalizer on an identity counts only while it exists.
         if let Some(prefix) = new
-            .finalizer
+            .finalizer_of_kind
             .filter(|_| old.is_none() && self.cause == Cause::Change)
         {
             let its = finalizers(prefix, &new.name);
