@@ -27,7 +27,7 @@ impl Pair<'_> {
 }
 
 pub fn last_pair(path: &str) -> Option<Pair<'_>> {
-    // On segments this short, `rsplit_once` takes several times as long.
+    // `rsplit_once` sets up a search that segments this short do not repay.
     fn split(path: &str) -> Option<(&str, &str)> {
         let slash = path.bytes().rposition(|it| it == b'/')?;
         Some((path.get(..slash)?, path.get(slash + 1..)?))

@@ -12,7 +12,6 @@ use serde::{
     },
 };
 
-#[derive(Default)]
 pub struct WithoutManagedFields(pub ObjectMeta);
 
 impl<'de> Deserialize<'de> for WithoutManagedFields {

@@ -48,6 +48,8 @@ pub const GROUP: &str = "infrastructure.cluster.x-k8s.io";
 pub const VERSION: &str = "v1beta1";
 /// The manager of our own writes to Kubernetes.
 pub const FIELD_MANAGER: &str = "capz-manager";
+/// The annotation in which a client-side `kubectl apply` keeps its manifest.
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// The annotation that holds what an object has claimed in Azure.
 pub const LEDGER: &str = "infrastructure.cluster.x-k8s.io/azure-ledger";
 /// The tag that holds the instance id of the cluster that created a resource.

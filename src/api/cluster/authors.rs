@@ -5,9 +5,8 @@ use kube::api::ObjectMeta;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::api::{FIELD_MANAGER, json::items_of};
+use crate::api::{FIELD_MANAGER, LAST_APPLIED, json::items_of};
 
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// The field managers that stand for no user: ours, CAPZ's, and the API server's for whatever had
 /// no manager at the first server-side apply.
 const NOT_USERS: [&str; 3] = [

@@ -3,9 +3,11 @@
 use serde_json::{Map, Value, json};
 
 use super::Manifest;
-use crate::api::json::{items_of, text};
+use crate::api::{
+    LAST_APPLIED,
+    json::{items_of, text},
+};
 
-pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// The start of the field managers of Cluster API's own controllers.
 const CLUSTER_API: &str = "capi-";
 const TOPOLOGY_CONTROLLER: &str = "capi-topology";

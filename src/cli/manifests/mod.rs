@@ -21,7 +21,7 @@ use crate::{
 
 use self::document::Lines;
 pub use self::{
-    apply::{LAST_APPLIED, apply, has_written_variable, topology_version},
+    apply::{apply, has_written_variable, topology_version},
     document::parse_value,
     envsubst::Variables,
     origin::{Blame, Origin, Source, is_within},

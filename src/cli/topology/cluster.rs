@@ -16,10 +16,10 @@ use super::{
     variables::Variables,
 };
 use crate::{
-    api::{capi, json::text},
+    api::{LAST_APPLIED, capi, json::text},
     cli::{
         finding::Finding,
-        manifests::{LAST_APPLIED, Manifest, Origin, Source},
+        manifests::{Manifest, Origin, Source},
     },
     model::{lay_over, without_nulls},
 };

@@ -6,9 +6,7 @@ use kube::{Resource, ResourceExt, api::ObjectMeta, runtime::watcher::Event};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
-use crate::api::{Object, WithoutManagedFields};
-
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+use crate::api::{LAST_APPLIED, Object, WithoutManagedFields};
 
 /// An object without the bulk of its metadata, or why it cannot be read. kube's `DeserializeGuard`
 /// would build all of it three times.

@@ -16,7 +16,7 @@ use crate::{
         namespace,
     },
     controllers::{
-        cache::{Cached, Caches},
+        cache::{Cached, Caches, Summarized},
         gather::{Gather, Reader, Result, Scope},
     },
     model::{Id, ObjectName, kind},
@@ -85,15 +85,9 @@ pub async fn users_of_secret(
 /// Another object, in any namespace, that has claimed this resource. Entries can share all but an AKS
 /// cluster and its agent pools with each other, and only a resource group with the other kinds.
 pub(super) fn claimant(caches: &Caches, own: &ObjectName, id: &Id) -> Option<ObjectName> {
-    fn of<K: InfraKind + Cached>(caches: &Caches, own: &ObjectName, id: &Id) -> Option<ObjectName> {
-        let name = id.name().to_ascii_lowercase();
-        let mentions_it = |it: &String| it.to_ascii_lowercase().contains(&name);
-        let all = caches.filter(|it: &K| {
-            it.annotations().get(LEDGER).is_some_and(mentions_it)
-                && it.stored_ledger().claims.contains_key(id)
-        });
-        let mut names = all.iter().map(|it| ObjectName::of(&**it));
-        names.find(|it| it != own)
+    fn of<K: Summarized>(caches: &Caches, own: &ObjectName, id: &Id) -> Option<ObjectName> {
+        let others = K::summaries(caches).state_filter(|it| it.name != *own && it.claims(id));
+        others.iter().map(|it| it.name.clone()).min()
     }
     let of_entries = || {
         of::<AzureASOManagedCluster>(caches, own, id)
